@@ -1,0 +1,1 @@
+"""Names, shapes and dtypes from checkpoint headers. Tensor data is never read."""

@@ -1,0 +1,1 @@
+"""Findings from records: one rule a file."""

@@ -1,0 +1,1 @@
+"""A partial evaluator of Rust, with models of std, serde and candle."""

@@ -1,0 +1,1 @@
+"""Cargo manifests, the module tree and name resolution."""
