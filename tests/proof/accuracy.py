@@ -1,0 +1,57 @@
+"""Prints how much of what candle really reads candle-ls gets right, as a Markdown table. Faults go to stderr."""
+
+import argparse
+import sys
+from collections.abc import Callable
+
+from analyser_runs import NoAnswer
+from comparisons import MADE_UP, Fault, from_source, with_checkpoint, with_config
+from proof_cases import DEFAULT_COUNT, DEFAULT_SEED, EXAMPLE_CASES, Case, catalog_cases, generated_cases, model_cases
+
+Comparison = Callable[[Case], list[Fault]]
+
+GROUPS: dict[str, tuple[Callable[[argparse.Namespace], list[Case]], Comparison]] = {
+    "catalog": (lambda _: catalog_cases(), from_source),
+    "examples": (lambda _: EXAMPLE_CASES, with_checkpoint),
+    "models-with-config": (lambda _: model_cases(), with_config),
+    "models-with-checkpoint": (lambda _: model_cases(), with_checkpoint),
+    "generated": (lambda options: generated_cases(options.seed, options.count), from_source),
+}
+
+
+def report(group: str, cases: list[Case], compare: Comparison) -> bool:
+    """Prints the group's row, and says whether every case was right."""
+    cases_right = tensors_right = made_up = 0
+    for case in cases:
+        try:
+            faults = compare(case)
+        except NoAnswer as error:
+            faults = [Fault(None, str(error)), *(Fault(key, "is not listed") for key in case.real)]
+        faulty_keys = {fault.key for fault in faults}
+        cases_right += not faults
+        tensors_right += len(case.real.keys() - faulty_keys)
+        made_up += len({fault.key for fault in faults if fault.problem == MADE_UP})
+        if faults:
+            print(f"{group} {case.name}: {faults[0]} (faults: {len(faults)})", file=sys.stderr)
+    tensors = sum(len(case.real) for case in cases)
+    print(f"| {group} | {cases_right:,} of {len(cases):,} | {tensors_right:,} of {tensors:,} | {made_up:,} |")
+    return cases_right == len(cases)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--group", action="append", choices=GROUPS, help="may be repeated (default: all)")
+    parser.add_argument("--seed", type=int, default=DEFAULT_SEED, help="of the generated loaders (%(default)s)")
+    parser.add_argument("--count", type=int, default=DEFAULT_COUNT, help="of the generated loaders (%(default)s)")
+    options = parser.parse_args()
+
+    print("| Group | Cases right | Tensors right | Keys made up |\n|---|--:|--:|--:|")
+    results = []
+    for group in options.group or GROUPS:
+        cases, compare = GROUPS[group]
+        results.append(report(group, cases(options), compare))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

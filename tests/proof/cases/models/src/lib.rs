@@ -1,0 +1,31 @@
+//! One loader for each candle-transformers model in the proof.
+
+pub mod bert;
+pub mod blip_text;
+pub mod deepseek2;
+pub mod efficientnet;
+pub mod encodec;
+pub mod falcon;
+pub mod gemma4;
+pub mod glm4;
+pub mod hiera;
+pub mod llama;
+pub mod mamba2;
+pub mod marian;
+pub mod mixtral;
+pub mod paligemma;
+pub mod pixtral;
+pub mod quantized_llama;
+pub mod qwen2;
+pub mod qwen3_moe;
+pub mod resnet;
+pub mod rwkv_v6;
+pub mod sd_vae;
+pub mod segformer;
+pub mod siglip;
+pub mod snac;
+pub mod stable_lm;
+pub mod t5;
+pub mod trocr;
+pub mod whisper;
+pub mod wuerstchen_prior;
