@@ -1,0 +1,179 @@
+"""What a name can stand for."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..syntax import declarations, ir
+from ..syntax.declarations import AdtDecl, Generic, ImplDecl, Segments, Signature, VariantDecl
+from ..syntax.lower import lower_body
+from ..syntax.outline import Item
+from . import cfg
+from .files import File
+
+if TYPE_CHECKING:
+    from .modules import Module
+
+
+class External(NamedTuple):
+    """Something in a crate whose source is not followed, or in the prelude."""
+
+    path: Segments
+
+
+class Place(NamedTuple):
+    file: File
+    start: int
+    end: int
+
+    @property
+    def line(self) -> int:
+        return self.file.lines.line_of(self.start) + 1
+
+
+class Declared:
+    def __init__(self, item: Item, module: "Module", owner: "Impl | Trait | None" = None) -> None:
+        self.item = item
+        self.name = item.name
+        self.module = module
+        self.owner = owner
+
+    def place(self, start: int, end: int) -> Place:
+        """Offsets count from the item's start. What a macro made stands at its invocation."""
+        if self.module.invocation:
+            return self.module.invocation.place(0, len(self.module.invocation.item.head))
+        start, end = self.item.start + start, self.item.start + end
+        return self.module.function.place(start, end) if self.module.function else Place(self.module.file, start, end)
+
+    @cached_property
+    def enabled(self) -> bool:
+        return self.module.enabled(self.item.attributes) and (self.owner is None or self.owner.enabled)
+
+    @cached_property
+    def in_tests(self) -> bool:
+        return (
+            self.module.in_tests or cfg.is_for_tests(self.item.attributes) or bool(self.owner and self.owner.in_tests)
+        )
+
+
+class Code(Declared):
+    """A function or a constant."""
+
+    @cached_property
+    def body(self) -> ir.Body:
+        return self.item.lowered or self._lower()
+
+    def _lower(self) -> ir.Body:
+        body = lower_body(self.item, self.module)
+        self.item.lowered = None if body.contextual else body
+        return body
+
+    @cached_property
+    def _scopes(self) -> "dict[int, Module]":
+        return {-1: self.module}
+
+    @cached_property
+    def derived(self) -> dict[object, object]:
+        """For other layers to keep what they work out from the body, until it changes."""
+        return {}
+
+    def scope(self, number: int) -> "Module":
+        if number not in self._scopes:
+            block = self.body.scopes[number]
+            self._scopes[number] = self.scope(block.parent).block(block.items, self)
+        return self._scopes[number]
+
+    def forget_body(self) -> None:
+        for name in ("body", "_scopes", "derived"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def short_name(self) -> str:
+        return f"{self.owner.label}::{self.name}" if self.owner else self.name
+
+    @cached_property
+    def path(self) -> Segments:
+        """From the crate's name."""
+        return (*self.module.path, *self.short_name.split("::"))
+
+
+class Function(Code):
+    @cached_property
+    def signature(self) -> Signature:
+        return declarations.signature(self.item.head)
+
+    @property
+    def name_place(self) -> Place:
+        start = self.item.head.find(self.name.encode(), self.item.head.find(b"fn ") + 3)
+        return self.place(start, start + len(self.name.encode()))
+
+
+class Constant(Code):
+    pass
+
+
+class Alias(Declared):
+    pass
+
+
+class Adt(Declared):
+    """A struct or an enum."""
+
+    @cached_property
+    def declaration(self) -> AdtDecl:
+        return declarations.adt(self.item.head)
+
+    @cached_property
+    def variants(self) -> dict[str, VariantDecl]:
+        """A struct has one, with an empty name."""
+        enabled = self.module.enabled
+        return {
+            variant.name: variant._replace(fields=tuple(f for f in variant.fields if enabled(f.attributes)))
+            for variant in self.declaration.variants
+            if enabled(variant.attributes)
+        }
+
+    @cached_property
+    def derives(self) -> frozenset[str]:
+        lists = cfg.metas(self.item.attributes, "derive", self.module.crate.features)
+        return frozenset(derived.name for meta in lists for derived in meta.args)
+
+
+class Variant(NamedTuple):
+    adt: Adt
+    name: str
+
+
+class _Container(Declared):
+    @cached_property
+    def members(self) -> dict[str, Function | Constant | Alias]:
+        found: dict[str, Function | Constant | Alias] = {}
+        for item in self.item.children or ():
+            if item.kind in _MEMBERS and not (item.name in found and found[item.name].enabled):
+                assert isinstance(self, Impl | Trait)
+                found[item.name] = _MEMBERS[item.kind](item, self.module, self)
+        return found
+
+
+class Trait(_Container):
+    generics: tuple[Generic, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+
+class Impl(_Container):
+    @cached_property
+    def declaration(self) -> ImplDecl:
+        return declarations.impl(self.item.head)
+
+    @property
+    def generics(self) -> tuple[Generic, ...]:
+        return self.declaration.generics
+
+    @property
+    def label(self) -> str:
+        return self.declaration.target.path[-1]
+
+
+_MEMBERS: dict[str, type[Function | Constant | Alias]] = {"fn": Function, "const": Constant, "type": Alias}

@@ -1,0 +1,141 @@
+"""Every read of a project's files. Open buffers win over the disk."""
+
+import os
+import stat
+from functools import cached_property
+from pathlib import Path
+
+from ..syntax.outline import Item, Outliner, adopt_bodies
+from ..syntax.text import Lines
+
+MAX_FILE_BYTES = 4_000_000
+_SEPARATORS = bytes(b if chr(b).isalnum() or b == ord("_") or b > 127 else ord(" ") for b in range(256))
+
+Stamp = tuple[int, ...] | None
+
+
+def stamp_of(path: Path) -> Stamp:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def words_of(text: bytes) -> frozenset[bytes]:
+    return frozenset(text.translate(_SEPARATORS).split())
+
+
+class File:
+    def __init__(self, path: Path, text: bytes, problem: str | None = None) -> None:
+        self.path = path
+        self.text = text
+        self.problem = problem  # why it is not analysed
+        self.outliner: Outliner | None = None  # holds the tree while the file is open
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return [] if self.problem else (self.outliner or Outliner()).outline(self.text)
+
+    @cached_property
+    def lines(self) -> Lines:
+        return Lines(self.text)
+
+    @cached_property
+    def words(self) -> frozenset[bytes]:
+        return frozenset() if self.problem else words_of(self.text)
+
+    def replace(self, text: bytes, problem: str | None) -> list[Item] | None:
+        """Returns the functions whose bodies changed, or None if more than bodies did."""
+        old = vars(self).get("items")
+        self.text, self.problem = text, problem
+        for derived in ("items", "lines", "words"):
+            vars(self).pop(derived, None)
+        changed = None if old is None else adopt_bodies(old, self.items)
+        if old is not None and changed is not None:
+            self.items = old
+        return changed
+
+
+class Files:
+    def __init__(self) -> None:
+        self._files: dict[Path, File] = {}
+        self._buffers: set[Path] = set()
+        self._stamps: dict[Path, Stamp] = {}
+        self._listings: dict[Path, dict[str, bool]] = {}
+
+    def get(self, path: Path) -> File:
+        if path not in self._files:
+            self._files[path] = File(path, *self._read(path))
+        return self._files[path]
+
+    def _read(self, path: Path) -> tuple[bytes, str | None]:
+        stamp = self._stamps[path] = stamp_of(path)
+        if stamp is None:
+            return b"", "it does not exist"
+        if not stat.S_ISREG(stamp[0]):
+            return b"", "it is not a regular file"
+        if problem := _size_problem(stamp[1]):
+            return b"", problem
+        try:
+            text = path.read_bytes()
+            text.decode()
+        except OSError as error:
+            return b"", str(error.strerror).lower()
+        except UnicodeDecodeError:
+            return b"", "it is not UTF-8"
+        return text, None
+
+    def listing(self, folder: Path) -> dict[str, bool]:
+        """Each name in a folder, and whether it is a folder."""
+        if folder not in self._listings:
+            self._stamps[folder] = stamp_of(folder)
+            self._listings[folder] = self._list(folder)
+        return self._listings[folder]
+
+    def _list(self, folder: Path) -> dict[str, bool]:
+        try:
+            names = {entry.name: os.path.isdir(entry.path) for entry in os.scandir(folder)}
+        except (OSError, ValueError):
+            names = {}
+        names.update((path.name, False) for path in self._buffers if path.parent == folder)
+        return dict(sorted(names.items()))
+
+    def is_file(self, path: Path) -> bool:
+        return self.listing(path.parent).get(path.name) is False
+
+    def set_buffer(self, path: Path, text: bytes | None) -> list[Item] | None:
+        """Opens, changes or (with None) closes a buffer. Returns what `File.replace` does."""
+        file, toggled = self.get(path), (text is None) == (path in self._buffers)
+        if text is None:
+            self._buffers.discard(path)
+            file.outliner = None
+            text, problem = self._read(path)
+        else:
+            self._buffers.add(path)
+            file.outliner = file.outliner or Outliner()
+            problem = _size_problem(len(text))
+        changed = [] if (text, problem) == (file.text, file.problem) else file.replace(text, problem)
+        return None if toggled and self._relist(path.parent) else changed
+
+    def _relist(self, folder: Path) -> bool:
+        if folder not in self._listings:
+            return False
+        old = self._listings.pop(folder)
+        differing = old.items() ^ self.listing(folder).items()
+        return any(is_folder or name.endswith((".rs", ".toml", ".lock")) for name, is_folder in differing)
+
+    def poll(self) -> bool:
+        """Takes in what changed on disk, and says whether anything did."""
+        changed = False
+        for path, stamp in list(self._stamps.items()):
+            if path not in self._buffers and stamp_of(path) != stamp:
+                changed |= self._relist(path)
+                if (file := self._files.get(path)) and (fresh := self._read(path)) != (file.text, file.problem):
+                    self._files[path] = File(path, *fresh)
+                    changed = True
+        return changed
+
+
+def _size_problem(size: int) -> str | None:
+    return f"it is larger than {MAX_FILE_BYTES // 1_000_000} MB" if size > MAX_FILE_BYTES else None

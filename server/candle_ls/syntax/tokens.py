@@ -1,0 +1,102 @@
+"""Token trees, literals and attributes: the parts of Rust that tree-sitter leaves flat."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+STRING = r'[bc]?r(?P<hashes>#*)".*?"(?P=hashes)|[bc]?"(?:[^"\\]|\\.)*+"'
+CHAR = r"b?'(?:[^'\\\n]|\\(?:u\{[0-9a-fA-F_]*\}|x..|.))'"
+COMMENT = r"//[^\n]*|/\*.*?\*/"
+_TOKEN = re.compile(
+    rf"(?P<comment>{COMMENT})|{STRING}|{CHAR}|\d\w*(?:\.\d\w*)?(?:(?<=[eE])[-+]\d\w*)?|'?(?:r#)?\w+"
+    r"|\.\.=|\.\.|::|->|=>|[-+*/%^&|<>=!]=|&&|\|\||<<|>>|\S",
+    re.S,
+)
+_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F_]{1,8})\}|x([0-7][0-9a-fA-F])|\r?\n\s*|(.))", re.S)
+_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+MAX_NESTING = 200
+
+
+class Group(NamedTuple):
+    bracket: str
+    tokens: "list[Token]"
+
+
+Token = str | Group
+
+
+def tokenize(text: str) -> list[Token]:
+    """Raises RecursionError where brackets nest too deeply."""
+    stack: list[list[Token]] = [[]]
+    for match in _TOKEN.finditer(text):
+        word = match[0]
+        if word in _CLOSERS:
+            if len(stack) > MAX_NESTING:
+                raise RecursionError
+            group = Group(word, [])
+            stack[-1].append(group)
+            stack.append(group.tokens)
+        elif word in ")]}" and len(stack) > 1:
+            stack.pop()
+        elif not match["comment"]:
+            stack[-1].append(word)
+    return stack[0]
+
+
+def render(tokens: list[Token]) -> str:
+    return " ".join(t if isinstance(t, str) else t.bracket + render(t.tokens) + _CLOSERS[t.bracket] for t in tokens)
+
+
+def split(tokens: list[Token]) -> list[list[Token]]:
+    pieces: list[list[Token]] = [[]]
+    for token in tokens:
+        if token == ",":
+            pieces.append([])
+        else:
+            pieces[-1].append(token)
+    return [piece for piece in pieces if piece]
+
+
+def string_value(literal: str) -> str:
+    """The value of a string or character literal. rustc reads CRLF as LF."""
+    literal = literal.lstrip("bc").replace("\r\n", "\n")
+    if literal.startswith("r"):
+        return literal[1:].strip("#")[1:-1]
+    return _ESCAPE.sub(_unescape, literal[1:-1]) if "\\" in literal else literal[1:-1]
+
+
+def _unescape(match: re.Match[str]) -> str:
+    if digits := (match[1] or match[2] or "").replace("_", ""):
+        point = int(digits, 16)
+        return chr(point) if point < 0xD800 or 0xE000 <= point <= 0x10FFFF else "\ufffd"
+    return _ESCAPED.get(match[3], match[3] or "")
+
+
+class Meta(NamedTuple):
+    """`name`, `name = "value"` or `name(args)`. A path keeps its last segment."""
+
+    name: str
+    value: str | None = None
+    args: "tuple[Meta, ...]" = ()
+
+
+@lru_cache(maxsize=4096)
+def parse_attribute(text: bytes) -> Meta:
+    try:
+        brackets = tokenize(text.decode(errors="replace"))[-1]
+    except RecursionError:
+        return Meta("")
+    return _meta(brackets.tokens) if isinstance(brackets, Group) else Meta("")
+
+
+def _meta(tokens: list[Token]) -> Meta:
+    name = ""
+    for at, token in enumerate(tokens):
+        if isinstance(token, Group):
+            return Meta(name, None, tuple(_meta(piece) for piece in split(token.tokens)))
+        if token == "=":
+            value = render(tokens[at + 1 :])
+            return Meta(name, string_value(value) if value.endswith(('"', "#")) else value)
+        name = token
+    return Meta(name)
