@@ -32,7 +32,11 @@ class Checkpoint:
     metadata: Mapping[str, Metadata] = field(default_factory=dict)
     # The inner dictionaries of a PyTorch file, which only `from_pth_with_state` enters.
     nested: Mapping[str, Mapping[str, Stored]] = field(default_factory=dict)
-    # The files and folders whose change makes this stale.
+    # The files and folders whose change makes this stale. A config.json is listed even while it is absent.
     watched: tuple[Path, ...] = ()
     # The config.json beside it, if there is one.
     config: Path | None = None
+    # Tensors of a PyTorch file that candle does not see, each with a clause that says why.
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    # Why candle would refuse the whole file although its header is readable, as a clause.
+    refusal: str | None = None

@@ -1,0 +1,47 @@
+"""Checkpoints named hf://…: from the Hugging Face cache, else from our header cache, else from the Hub."""
+
+from collections.abc import Callable
+
+from .hub_cache import HeaderCache
+from .hub_downloads import read_downloaded
+from .hub_source import HubSource, parse_source
+from .messages import naming
+from .model import Checkpoint, CheckpointError
+
+
+def read_hub(source: str, *, network: bool, progress: Callable[[str], None] | None = None) -> Checkpoint:
+    """Read hf://org/name[@revision][/file]. `progress` is called on this thread, and only if the Hub is asked."""
+    with naming(source):
+        parsed = parse_source(source)
+        checkpoint = _read(parsed, network, progress or (lambda _: None))
+    checkpoint.name = parsed.name
+    return checkpoint
+
+
+def _read(source: HubSource, network: bool, progress: Callable[[str], None]) -> Checkpoint:
+    download_fault = ""
+    try:
+        downloaded = read_downloaded(source)
+    except CheckpointError as error:  # usually a download of only some files
+        downloaded, download_fault = None, f" (in the Hugging Face cache, {error})"
+    # Weights downloaded without their config are worth completing, which only safetensors allows.
+    if downloaded and (downloaded.config or downloaded.format != "safetensors"):
+        return downloaded
+
+    cache = HeaderCache(source)
+    commit = cache.last_commit()
+    cached = cache.load(commit) if commit else None
+    if cached and cache.is_fresh():
+        return cached
+
+    failure = CheckpointError("not in the Hugging Face cache or the header cache, and the network is not used")
+    if network:
+        from .hub_fetch import fetch  # brings in huggingface_hub, which is slow to import
+
+        try:
+            return fetch(source, cache, progress)
+        except CheckpointError as error:
+            failure = error
+    if second_best := cached or downloaded:
+        return second_best
+    raise CheckpointError(f"{failure}{download_fault}")
