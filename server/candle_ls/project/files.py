@@ -1,6 +1,7 @@
 """Every read of a project's files. Open buffers win over the disk."""
 
 import os
+import re
 import stat
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,8 @@ from ..syntax.text import Lines
 
 MAX_FILE_BYTES = 4_000_000
 _SEPARATORS = bytes(b if chr(b).isalnum() or b == ord("_") or b > 127 else ord(" ") for b in range(256))
+_IMPL_HEADER = re.compile(rb"impl[ <\n][^{;()]{0,300}")
+_FUNCTION_NAME = re.compile(rb"fn (\w+)")
 
 Stamp = tuple[int, ...] | None
 
@@ -45,11 +48,17 @@ class File:
     def words(self) -> frozenset[bytes]:
         return frozenset() if self.problem else words_of(self.text)
 
+    @cached_property
+    def impl_words(self) -> frozenset[bytes]:
+        """The words in the headers of its `impl` blocks, and the methods that it may add to other crates' types."""
+        words = words_of(b" ".join(_IMPL_HEADER.findall(self.text)))
+        return words.union(_FUNCTION_NAME.findall(self.text)) if b"trait " in self.text else words
+
     def replace(self, text: bytes, problem: str | None) -> list[Item] | None:
         """Returns the functions whose bodies changed, or None if more than bodies did."""
         old = vars(self).get("items")
         self.text, self.problem = text, problem
-        for derived in ("items", "lines", "words"):
+        for derived in ("items", "lines", "words", "impl_words"):
             vars(self).pop(derived, None)
         changed = None if old is None else adopt_bodies(old, self.items)
         if old is not None and changed is not None:
@@ -100,6 +109,9 @@ class Files:
             names = {}
         names.update((path.name, False) for path in self._buffers if path.parent == folder)
         return dict(sorted(names.items()))
+
+    def is_open(self, path: Path) -> bool:
+        return path in self._buffers
 
     def is_file(self, path: Path) -> bool:
         return self.listing(path.parent).get(path.name) is False

@@ -39,6 +39,8 @@ class Module:
         self.function: Code | None = parent.function if parent and self.is_inline else None
         self.invocation: Declared | None = parent.invocation if parent and self.is_inline else None
         self._items = items
+        if items is None:
+            crate.project.opened.setdefault(file, []).append(self)
 
     @property
     def items(self) -> list[Item]:

@@ -19,7 +19,7 @@ _MODELLED = frozenset({"candle-core", "candle-nn", "serde", "serde_json", "regex
 _LOOSE = {name: Dependency(name, "*", None, None) for name in _CANDLE} | {
     "candle": Dependency("candle-core", "*", None, None)
 }
-_DECLARES_MODULE = re.compile(rb"mod\s+(?:r#)?\w+\s*;")
+DECLARES_MODULE = re.compile(rb"mod\s+(?:r#)?\w+\s*;")
 
 
 class Crate:
@@ -39,7 +39,7 @@ class Crate:
         """By file. Only the files that declare modules are parsed for this."""
         found, queue = {self.target.root: self.root}, [self.root]
         for module in queue:
-            if module.is_inline or _DECLARES_MODULE.search(module.file.text):
+            if module.is_inline or DECLARES_MODULE.search(module.file.text):
                 for child in module.children():
                     if child.is_inline or found.setdefault(child.file.path, child) is child:
                         queue.append(child)
@@ -122,6 +122,7 @@ class Project:
         self.names = Names(builtin)
         self.absent: set[str] = set()  # crates whose source is not on this machine
         self.problems: set[str] = set()
+        self.opened: dict[File, list[Module]] = {}  # two crates may share a file
         self._packages: dict[Path, Package] = {}
         self._strays: dict[Path, Module] = {}
         self.members: dict[Path, Package] = {}

@@ -237,3 +237,8 @@ def _imports(node: Node | None, above: Segments) -> Iterator[Import]:
     elif path := above + lower_path(field("path") if node.type == "use_as_clause" else node):
         path = path[:-1] if path[-1] == "self" and len(path) > 1 else path
         yield Import(name_of(field("alias")) or path[-1], path)
+
+
+def type_in(text: str) -> TypeRef:
+    """A type that an attribute names in a string."""
+    return declared_type(f"type T = {text};".encode())[1]

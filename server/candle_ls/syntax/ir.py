@@ -162,7 +162,7 @@ class Closure(Expr):
     body: Expr
     captures: tuple[int, ...]
     writes: frozenset[int]  # the captures that it may change
-    has_calls: bool
+    moves: bool
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -206,7 +206,7 @@ class StructLiteral(Expr):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Format(Expr):
-    pieces: list[tuple[Expr, str]]  # each with its format specification
+    pieces: "list[tuple[Expr, str | Format]]"  # each with its specification, which may take a width from a value
 
 
 @dataclass(slots=True, eq=False, repr=False)

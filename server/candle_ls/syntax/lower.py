@@ -65,7 +65,6 @@ class Lowerer:
         self._used: list[int] = []
         self._written: list[int] = []
         self._pushed: list[int] = []
-        self._calls = 0
 
     def span(self, node: Node) -> tuple[int, int]:
         return self.pinned or (node.start_byte + self.shift, node.end_byte + self.shift)
@@ -166,7 +165,6 @@ class Lowerer:
         return ir.Const(string_value(text_of(node)))
 
     def _call(self, node: Node) -> ir.Expr:
-        self._calls += 1
         whole = function = node.child_by_field_name("function") or node
         if function.type == "generic_function":
             function = function.child_by_field_name("function") or function
@@ -188,6 +186,11 @@ class Lowerer:
         generics = type_arguments(whole.child_by_field_name("type_arguments")) if whole is not function else ()
         args = [self.expr(argument) for argument in arguments]
         return ir.MethodCall(*self.span(node), receiver, name, args, generics, name_end, spans)
+
+    def written(self, node: Node) -> ir.Expr:
+        place = self.expr(node)
+        self._note_write(place)
+        return place.place if isinstance(place, ir.Borrow) else place
 
     def _note_write(self, place: ir.Expr, only_if_mutable: bool = False) -> None:
         slot = root_slot(place)
@@ -365,19 +368,14 @@ class Lowerer:
     def _closure(self, node: Node) -> ir.Expr:
         outer = self.locals
         self.locals = dict(outer)
-        first_slot, first_use, first_write, calls = (
-            len(self.body.names),
-            len(self._used),
-            len(self._written),
-            self._calls,
-        )
+        first_slot, first_use, first_write = len(self.body.names), len(self._used), len(self._written)
         written = node.child_by_field_name("parameters")
         parameters = [self.parameter(n) for n in (written.children if written else ()) if n.is_named or n.type == "_"]
         body = self.expr(node.child_by_field_name("body"))
         self.locals = outer
         captures = tuple(sorted({slot for slot in self._used[first_use:] if slot < first_slot}))
         writes = frozenset(self._written[first_write:]).intersection(captures)
-        return ir.Closure(parameters, body, captures, writes, self._calls > calls)
+        return ir.Closure(parameters, body, captures, writes, text_of(node.child(0)) == "move")
 
     def _jump(self, node: Node) -> ir.Expr:
         values = [child for child in parts(node) if child.type != "label"]

@@ -21,6 +21,7 @@ _OBSERVERS = frozenset(
     | {"span", "trace_span", "debug_span", "info_span", "debug_assert", "debug_assert_eq", "debug_assert_ne"}
 )
 _ASSERTIONS = frozenset({"assert", "assert_eq", "assert_ne", "ensure"})
+_WIDTH = re.compile(r"([^\W\d]\w*|[1-9]\d*|0)\$")
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{\s*([^{}:\s]*)\s*(?::([^{}]*))?\}")
 
 
@@ -36,7 +37,7 @@ def lower_macro(lowerer: "Lowerer", node: Node) -> ir.Expr:
     if name == "cfg":
         return ir.Const(lowerer.enabled((b"#[cfg(" + inside + b")]",)))
     lowered = None
-    if name in ("vec", "format", "format_args", "concat", "dbg") or name in _ASSERTIONS:
+    if name in ("vec", "format", "format_args", "concat", "dbg", "write") or name in _ASSERTIONS:
         lowered = _within(lowerer, tree, b"[", inside, b"]", lambda array: _standard(lowerer, name, array))
     elif name == "matches":
         lowered = _matches(lowerer, tree, inside)
@@ -65,6 +66,10 @@ def _standard(lowerer: "Lowerer", name: str, array: Node) -> ir.Expr | None:
         return lowerer.expr(array)
     if name.startswith("format"):
         return _format(lowerer, parts(array))
+    if name == "write":
+        nodes = parts(array)
+        text = _format(lowerer, nodes[1:])
+        return text and ir.MethodCall(*lowerer.span(array), lowerer.written(nodes[0]), "write_str", [text], (), 0, [])
     arguments = lowerer.exprs(array)
     if name == "concat":
         return ir.Format([(argument, "") for argument in arguments])
@@ -88,7 +93,7 @@ def _format(lowerer: "Lowerer", nodes: list[Node]) -> ir.Expr | None:
             setup.append(ir.Assign(ir.Local(slot), value))
             value = ir.Local(slot)
         arguments[str(number)] = arguments[name_of(node.child_by_field_name("left")) if named else ""] = value
-    pieces: list[tuple[ir.Expr, str]] = []
+    pieces: list[tuple[ir.Expr, str | ir.Format]] = []
     at = position = 0
     for match in _PLACEHOLDER.finditer(text):
         pieces.append((ir.Const(text[at : match.start()] + (match[0][0] if match[1] is None else "")), ""))
@@ -96,7 +101,12 @@ def _format(lowerer: "Lowerer", nodes: list[Node]) -> ir.Expr | None:
         if match[1] is not None:
             name = match[1] or str(position)
             position += not match[1]
-            pieces.append((arguments.get(name) or lowerer.name(name), match[2] or ""))
+            spec: str | ir.Format = match[2] or ""
+            if width := _WIDTH.search(match[2] or ""):
+                given = arguments.get(width[1]) or lowerer.name(width[1])
+                around = ir.Const(match[2][: width.start()]), ir.Const(match[2][width.end() :])
+                spec = ir.Format([(around[0], ""), (given, ""), (around[1], "")])
+            pieces.append((arguments.get(name) or lowerer.name(name), spec))
     formatted = ir.Format([*pieces, (ir.Const(text[at:]), "")])
     return ir.Block(setup, formatted) if setup else formatted
 

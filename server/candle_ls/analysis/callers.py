@@ -1,0 +1,146 @@
+"""Finds the callers of a function. Text is searched first, so that few files are parsed and fewer bodies lowered."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple, cast
+
+from ..infer.evaluator import Evaluator
+from ..infer.following import MAKES_ROOT
+from ..infer.frame import Frame
+from ..infer.paths import resolve_path
+from ..infer.values import FunctionRef
+from ..project.definitions import Function, Impl, Trait
+from ..project.modules import Module
+from ..project.workspace import DECLARES_MODULE, Crate, Project
+
+_HANDLES_BUILDER = re.compile(rb"Builder|Content|\bvb|\.pp\(")
+
+
+class Callees(NamedTuple):
+    functions: frozenset[Function]
+    methods: frozenset[str]  # whose receiver's type is not worked out
+
+
+class Callers:
+    def __init__(self, project: Project, evaluator: Evaluator) -> None:
+        self._project = project
+        self._evaluator = evaluator
+        self._certain: dict[Function, list[Function]] = {}
+        self._viewers: dict[Module, list[Module]] = {}
+        self._with_word: dict[tuple[Crate, str], list[Module]] = {}
+
+    def forget(self) -> None:
+        """Some function now calls others than before."""
+        self._certain, self._viewers, self._with_word = {}, {}, {}
+
+    def callees(self, function: Function) -> Callees:
+        if Callees not in function.derived:
+            frame = Frame(self._evaluator, function, (), 0)
+            paths = (path for path in function.body.paths if not path.segments[-1][:1].isupper())
+            found = (resolve_path(frame, path) for path in paths)
+            functions = frozenset(one.function for one in found if type(one) is FunctionRef)
+            function.derived[Callees] = Callees(functions, frozenset(function.body.methods))
+        return cast(Callees, function.derived[Callees])
+
+    def certain(self, function: Function) -> list[Function]:
+        """Those outside tests that name it by a path, in its own file first."""
+        if function not in self._certain:
+            self._certain[function] = [
+                caller
+                for module in self._modules_that_see(function)
+                for caller in _mentioning(module, function)
+                if caller is not function and not caller.in_tests and function in self.callees(caller).functions
+            ]
+        return self._certain[function]
+
+    def possible(self, function: Function) -> Iterator[Function]:
+        """Those that call a method of its name, or its trait's function."""
+        owner, name = function.owner, function.name
+        is_of_trait = isinstance(owner, Trait) or (isinstance(owner, Impl) and owner.declaration.trait is not None)
+        if not function.signature.is_method and not is_of_trait:
+            return
+        call = re.compile(rf"[.:]{re.escape(name)}\b".encode())
+        elsewhere = self._mentioning_word(function.module.crate, name) if function.item.public or is_of_trait else []
+        files = dict.fromkeys([_file_module(function.module), *elsewhere])
+        for module in (inner for file in files for inner in file.with_inline_modules()):
+            for caller in module.functions:
+                text = caller.item.head + (caller.item.body or b"")
+                is_near = module.file is function.module.file or _HANDLES_BUILDER.search(text) or MAKES_ROOT.search(text)
+                if caller is not function and is_near and call.search(text) and not caller.in_tests:
+                    callees = self.callees(caller)
+                    through_trait = any(f.name == name and isinstance(f.owner, Trait) for f in callees.functions)
+                    if name in callees.methods or through_trait:
+                        yield caller
+
+    def _modules_that_see(self, function: Function) -> Iterator[Module]:
+        home = _file_module(function.module)
+        is_public = function.item.public or (function.owner is not None and b" for " in function.owner.item.head)
+        name, owner = function.name.encode(), function.owner and function.owner.label.encode()
+        yield from home.with_inline_modules()
+        for module in self._viewers_of(home) if is_public else _descendants(home):
+            words = module.file.words
+            if module.file is not home.file and name in words and (not owner or owner in words):
+                yield from module.with_inline_modules()
+
+    def _viewers_of(self, home: Module) -> list[Module]:
+        """The files that can name something in a module: through its name, a re-export, or `super`."""
+        if home not in self._viewers:
+            found: dict[Module, None] = {}
+            exporters = [home]
+            for exporter in exporters:
+                naming = self._mentioning_word(exporter.crate, exporter.name)
+                found.update(dict.fromkeys([*_descendants(exporter), *naming]))
+                re_exports = re.compile(rf"use [^;]*\b{re.escape(exporter.name)}\b".encode())
+                for module in naming:
+                    text = module.file.text
+                    if module not in exporters and (b"pub use" in text or b") use" in text or _descendants(module)):
+                        exporters += [module] * bool(re_exports.search(text))
+            self._viewers[home] = list(found)
+        return self._viewers[home]
+
+    def _mentioning_word(self, crate: Crate, word: str) -> list[Module]:
+        """In the crate and in the workspace's crates that can use it."""
+        if (crate, word) not in self._with_word:
+            written = word.encode()
+            self._with_word[crate, word] = [
+                module
+                for user in self._users.get(crate, [crate])
+                for module in user.modules.values()
+                if written in module.file.words and not module.in_tests
+            ]
+        return self._with_word[crate, word]
+
+    @cached_property
+    def _users(self) -> dict[Crate, list[Crate]]:
+        users = {crate: [crate] for crate in self._project.crates}
+        for crate in self._project.crates:
+            for library in crate.package.libraries:
+                if library is not crate:
+                    users.setdefault(library, [library]).append(crate)
+        return users
+
+
+def _file_module(module: Module) -> Module:
+    return next(outer for outer in module.ancestors() if not outer.is_inline)
+
+
+def _descendants(module: Module) -> list[Module]:
+    if not DECLARES_MODULE.search(module.file.text):
+        return []
+    return [inner for inner in module.crate.modules.values() if inner is not module and module in inner.ancestors()]
+
+
+def _mentioning(module: Module, function: Function) -> Iterator[Function]:
+    """The functions whose text may name it."""
+    wanted = function.owner.label if function.owner else function.name
+    aliases = (name for name, imports in module.imports.items() if name != wanted and imports[0][0].path[-1:] == (wanted,))
+    written = [name.encode() for name in (wanted, *aliases)]
+    written += [item.name.encode() for item in module.items if item.kind == "type" and written[0] in item.head]
+    member = f"::{function.name}".encode() if function.owner else b""
+    for caller in module.functions:
+        body = caller.item.body or b""
+        if member in body:
+            is_sibling = bool(member) and caller.owner is not None and caller.owner.label == wanted and b"Self" + member in body
+            if is_sibling or any(name in body for name in written):
+                yield caller

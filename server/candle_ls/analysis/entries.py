@@ -1,0 +1,159 @@
+"""Which functions are entries, and which entries reach a function."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+
+from ..infer.candle import catalog
+from ..infer.evaluator import Evaluator
+from ..infer.events import RootMade
+from ..infer.following import MAKES_ROOT
+from ..infer.types import BUILDER
+from ..project.definitions import Function
+from ..project.modules import Module
+from ..project.workspace import Crate, Project
+from .callers import Callers
+from .record import Record
+
+MAX_CLIMBED = 400  # callers, from one function
+_MAX_CONFIRMED = 4  # entries that are run to see whether a method call is to this method
+_LAYER_NAMES = "|".join(name.partition("::")[0] for name in catalog.LAYERS)
+_ASKS = re.compile(rf"\.pp\(|\.push_prefix\(|[^.\w](?:{_LAYER_NAMES})\(".encode())
+_RETURNS_BUILDER = re.compile(rb"->[^{;]{0,60}VarBuilder")
+_SIGNATURE = re.compile(rb"fn (\w+)([^{;]*)")
+
+
+class Entries:
+    def __init__(self, project: Project, evaluator: Evaluator, record_of: Callable[[Function], Record]) -> None:
+        self._project = project
+        self._types = evaluator.types
+        self._record_of = record_of
+        self._deciding: set[Function] = set()
+        self._decided: dict[Function, bool] = {}
+        self.callers = Callers(project, evaluator)
+
+    def note_edit(self) -> None:
+        self._decided = {}
+
+    def takes_builder(self, function: Function) -> bool:
+        if "takes builder" not in function.derived:
+            declared = self._types.signature(function)[:-1] if function.name != "forward" else ()
+            function.derived["takes builder"] = any(self._types.holds(one) & BUILDER for one in declared)
+        return bool(function.derived["takes builder"])
+
+    def is_loader(self, function: Function) -> bool:
+        """Whether a builder may pass through it."""
+        body = function.item.body or b""
+        if self.takes_builder(function) or MAKES_ROOT.search(body) or _ASKS.search(body):
+            return True
+        return any(name in body for name in self._builder_sources)
+
+    @cached_property
+    def _builder_sources(self) -> set[bytes]:
+        """The functions that make a builder out of something else."""
+        found = set()
+        for text in (module.file.text for crate in self._project.crates for module in crate.modules.values()):
+            for arrow in _RETURNS_BUILDER.finditer(text):
+                head = _SIGNATURE.match(text, max(text.rfind(b"fn ", 0, arrow.start()), 0), arrow.start())
+                if head and b"Builder" not in head[2] and b"self" not in head[2]:
+                    found.add(head[1] + b"(")
+        return found
+
+    def loaders_in(self, module: Module) -> list[Function]:
+        return [function for inner in module.with_inline_modules() for function in inner.functions if self.is_loader(function)]
+
+    def is_entry(self, function: Function) -> bool:
+        if function in self._deciding:
+            return False
+        if function not in self._decided:
+            self._deciding.add(function)
+            try:
+                self._decided[function] = self._decide(function)
+            finally:
+                self._deciding.discard(function)
+        return self._decided[function]
+
+    def _decide(self, function: Function) -> bool:
+        if not self.takes_builder(function):
+            return not self._gets_literal_path(function)
+        if callers := self.callers.certain(function):
+            return self._is_model(function, callers) or not any(islice(self._tops(function), 1))
+        above = (entry for caller in self.callers.possible(function) for entry in islice(self.above(caller), 2))
+        return not any(function in self._record_of(entry).visited for entry in islice(above, _MAX_CONFIRMED))
+
+    def _tops(self, function: Function) -> Iterator[Function]:
+        """The callers that nothing calls. Functions that only call each other have none."""
+        queue = [function]
+        for one in queue:
+            callers = self.callers.certain(one) if self.takes_builder(one) else []
+            if one is not function and (not callers or len(queue) > MAX_CLIMBED):
+                yield one
+            queue += [caller for caller in callers[:1] if caller not in queue] or [c for c in callers if c not in queue]
+
+    def _gets_literal_path(self, function: Function) -> bool:
+        """Then its one caller knows more than it does."""
+        takes_path = any(one and one.head == "String" for one in self._types.signature(function)[:-1])
+        if not takes_path or not MAKES_ROOT.search(function.item.body or b"") or len(callers := self.callers.certain(function)) != 1:
+            return False
+        return any(seen.event.root.files and seen.code is function for seen in self._record_of(callers[0]).seen(RootMade))
+
+    def _is_model(self, function: Function, callers: list[Function]) -> bool:
+        """A public loader of a whole model, which stays an entry when another model wraps it."""
+        owner = function.owner
+        if not function.item.public or owner is None or function.signature.is_method:
+            return False
+        if any(caller.owner and caller.owner.label == owner.label and caller.module is function.module for caller in callers):
+            return False
+        is_wrapped_nearby = any(caller.module.file is function.module.file for caller in callers)
+        is_named_so = "Model" in owner.label or owner.label.lower() == function.module.named.name.replace("_", "")
+        if is_wrapped_nearby and not is_named_so:
+            return False
+        return any(request.loops for request in self._record_of(function).requests)
+
+    def above(self, function: Function) -> Iterator[Function]:
+        """The entries that may reach a function: itself, then those of its own file, then the nearest."""
+        seen, near, far = {function}, [function], list[Function]()
+        while (near or far) and len(seen) < MAX_CLIMBED:
+            one = near.pop(0) if near else far.pop()
+            if self.is_entry(one):
+                yield one
+            if self.takes_builder(one) or not self.is_entry(one) or self._types.holds(self._types.signature(one)[-1]) & BUILDER:
+                callers = self.callers.certain(one) or list(islice(self.callers.possible(one), 2 * _MAX_CONFIRMED))
+                fresh = [caller for caller in callers if caller not in seen]
+                seen.update(fresh[:20])
+                near += [caller for caller in fresh[:20] if caller.module.file is function.module.file]
+                far += [caller for caller in reversed(fresh[:20]) if caller.module.file is not function.module.file]
+
+    def declared_in(self, modules: Iterable[Module], with_tests: bool = False) -> list[Function]:
+        """With those that only hand a builder from another function on to a loader."""
+        modules = list(modules)
+        loaders = [function for module in modules for function in self.loaders_in(module) if with_tests or not function.in_tests]
+        files = {module.file for module in modules}
+        callers = (c for function in loaders if self.takes_builder(function) for c in self.callers.certain(function))
+        candidates = dict.fromkeys([*loaders, *(caller for caller in callers if caller.module.file in files)])
+        return [function for function in candidates if self.is_entry(function)]
+
+    def named(self, name: str, first: Iterable[Crate] = ()) -> list[Function]:
+        """By a suffix of the path: in the given crates, then the user's, then their dependencies."""
+        suffix = tuple(part.strip() for part in name.removeprefix("crate::").split("::"))
+        for crates in (first, self._project.crates, self._dependencies()):
+            found = [
+                function
+                for crate in crates
+                for module in crate.modules.values()
+                if all(part.encode() in module.file.words for part in suffix[-2:] if part not in module.path)
+                for inner in module.with_inline_modules()
+                for function in inner.functions
+                if function.name == suffix[-1] and function.path[-len(suffix) :] == suffix
+            ]
+            if found := list(dict.fromkeys(found)):
+                ranks = [(f.in_tests, not self.is_loader(f), not f.enabled, len(f.short_name.split("::")) > len(suffix)) for f in found]
+                return [function for function, rank in zip(found, ranks, strict=True) if rank == min(ranks)]
+        return []
+
+    def _dependencies(self) -> Iterator[Crate]:
+        for package in self._project.members.values():
+            for wanted in package.dependencies.values():
+                if (wanted.path or "candle" in wanted.package) and (library := package.followed(wanted)):
+                    yield library

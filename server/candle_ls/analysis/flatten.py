@@ -1,0 +1,123 @@
+"""Walks the tree of calls into a record."""
+
+from ..infer.events import Called, Event, Invocation, Lost, Noted, Probe, Read, Requirement, Training, World
+from ..infer.keys import indices_of, pattern_of
+from ..infer.logic import atoms, conj, given, literals, negate, settled
+from ..infer.loops import is_not_empty
+from ..infer.show import show_key
+from ..infer.values import Condition, Guard, Root, Sym
+from ..project.definitions import Function
+from .blame import assign_blame
+from .record import Fate, Record, Request, Seen, Site, Visit
+
+MAX_EVENTS = 600_000  # a call that is remembered counts each time that it is made
+
+
+def flatten(entry: Function, invocation: Invocation, world: World) -> Record:
+    return _Flattener(Record(entry, world)).run(invocation)
+
+
+class _Flattener:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._left = MAX_EVENTS
+        self._facts: Guard = ()  # what is known of VarMaps
+        self._visit_of: dict[Sym, list[Visit]] = {}
+
+    def run(self, invocation: Invocation) -> Record:
+        record, top = self._record, Visit(invocation, None, None, (), (), ())
+        self._walk(top)
+        if self._left < 0:
+            lost = Lost(f"the analysis stops after {MAX_EVENTS:,} calls and reads", None)
+            record.requests, record.visits = [], []
+            record.events = {Lost: [Seen(top, invocation.events[0].node, lost, (), (), 0, True)]}
+            return record
+        record.always_fails = invocation.outcome.succeeds is False
+        if record.world.checkpoints:
+            assign_blame(record, invocation, self._visit_of)
+        return record
+
+    def _walk(self, visit: Visit) -> None:
+        record = self._record
+        visit.first = len(record.requests)
+        self._left -= len(visit.invocation.events)
+        for noted in visit.invocation.events if self._left >= 0 else ():
+            own, loops, node, event = noted
+            guard, loops = visit.guard + own, visit.loops + loops
+            if type(event) is Called:
+                caller = Site(visit, node) if visit.parent else None
+                inner = Visit(event.invocation, caller, visit, guard, own, loops, self._is_required(event.loads, visit, noted))
+                if type(event.loads) is Sym and event.loads.known is False:
+                    self._visit_of.setdefault(event.loads, []).append(inner)
+                record.visits.append(inner)
+                self._walk(inner)
+                continue
+            is_open = self._open(guard) if guard else True
+            if type(event) is Read:
+                is_required = self._is_required(event.loads, visit, noted)
+                fate = Fate.SKIPPED if is_open is False else Fate.READ
+                record.requests.append(Request(visit, node, event, literals(is_open), own, loops, is_required, fate))
+            else:
+                seen = Seen(visit, node, event, literals(is_open), loops, len(record.requests), is_open is not False)
+                record.events.setdefault(type(event), []).append(seen)
+                if type(event) is Probe and event.root.backing == "varmap":
+                    self._answer_for_varmap(seen, event)
+        visit.last = len(record.requests)
+
+    def _open(self, guard: Guard) -> Condition:
+        condition = conj(map(settled, guard)) if self._record.world.checkpoints else conj(guard)
+        return given(condition, self._facts)
+
+    def _is_required(self, loads: Condition, visit: Visit, noted: Noted) -> bool:
+        """Whether its failure, where it is reached, fails the entry. Its `Result` may be unwrapped further out."""
+        if type(loads) is not Sym:
+            return visit.is_required
+        outer: Visit | None = visit
+        while outer:
+            for needed in _needs(outer.invocation).get(loads, ()):
+                if (needed.condition == loads and needed.guard == noted.guard) or _is_fatal(needed, loads, visit, noted):
+                    return outer.is_required
+            outer = outer.parent
+        return False
+
+    def _answer_for_varmap(self, seen: Seen[Event], probe: Probe) -> None:
+        record, atom = self._record, probe.answer
+        assert isinstance(atom, Sym)
+        earlier = [request for request in record.requests if request.root == probe.root]
+        if any(request.key == probe.key and not request.guard for request in earlier):
+            self._facts += (atom,)
+        elif is_untouched(record, probe.root) and not any(_may_be_same(request.key, probe.key) for request in earlier):
+            if all(loop in indices_of(probe.key) for loop in seen.loops if type(loop) is Sym):
+                self._facts += literals(negate(atom))
+                record.empty_probes.append(seen)
+
+
+def is_untouched(record: Record, varmap: Root, before: int | None = None) -> bool:
+    """Whether a VarMap is new, and holds just what the record's requests put in it."""
+    lost = [seen.event.builders for seen in record.seen(Lost) if before is None or seen.position <= before]
+    if not varmap.maker or any(builders is None or any(b.root == varmap for b in builders) for builders in lost):
+        return False
+    return not any(seen.event.action == "touch" and seen.event.subject == varmap for seen in record.seen(Training))
+
+
+def _may_be_same(a: str | Sym, b: str | Sym) -> bool:
+    if type(a) is Sym and type(b) is Sym:
+        return show_key(a).rpartition(".")[2] == show_key(b).rpartition(".")[2] or show_key(a).endswith("}")
+    return bool(pattern_of(a).fullmatch(b) if type(b) is str else pattern_of(b).fullmatch(str(a)))
+
+
+def _needs(invocation: Invocation) -> dict[Sym, list[Requirement]]:
+    if invocation.needs is None:
+        invocation.needs = {}
+        for needed in invocation.requirements:
+            for atom in atoms(needed.condition):
+                invocation.needs.setdefault(atom, []).append(needed)
+    return invocation.needs
+
+
+def _is_fatal(needed: Requirement, loads: Sym, visit: Visit, noted: Noted) -> bool:
+    runs = (literal for loop in visit.loops + noted.loops if type(loop) is Sym for literal in literals(is_not_empty(loop)))
+    facts = {*visit.guard, *noted.guard, *runs}
+    if not all(given(literal, facts) is True for literal in needed.guard):
+        return False
+    return loads in literals(needed.condition) or given(needed.condition, {*facts, *literals(negate(loads))}) is False

@@ -1,0 +1,133 @@
+"""The result for one entry: every request for a tensor, with its call chain and its fate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from ..checkpoints.model import Checkpoint, Stored
+from ..infer.events import Event, Invocation, Loops, Read, World
+from ..infer.values import Guard, Root, Sym
+from ..project.definitions import Code, Function, Place
+from ..syntax import ir
+from .settings import Binding
+
+E = TypeVar("E", bound=Event, covariant=True)
+
+
+class Fate(Enum):
+    READ = "read"  # as far as is known
+    FAILS = "fails"  # and the load with it
+    RECOVERED = "recovered"  # it fails, and the code goes on
+    SKIPPED = "skipped"  # with this checkpoint, the code does not get there
+
+
+@dataclass(slots=True, eq=False)
+class Site:
+    """A node of a function, in one call of it."""
+
+    visit: "Visit"
+    node: ir.Located
+
+    @property
+    def code(self) -> Code:
+        return self.visit.invocation.code
+
+    @property
+    def place(self) -> Place:
+        return self.code.place(self.node.start, self.node.end)
+
+    def chain(self) -> Iterator["Site"]:
+        """From here out to the entry's body."""
+        site: Site | None = self
+        while site:
+            yield site
+            site = site.visit.caller
+
+
+@dataclass(slots=True, eq=False)
+class Visit:
+    """One call, in the context of the entry."""
+
+    invocation: Invocation
+    caller: Site | None  # None for the entry
+    parent: "Visit | None"
+    guard: Guard  # all that leads to it
+    own_guard: Guard  # what its caller adds
+    loops: Loops
+    is_required: bool = True  # the load fails if it does
+    first: int = 0  # its requests, in the record's list
+    last: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Request(Site):
+    read: Read
+    guard: Guard  # without what the checkpoint has answered
+    own_guard: Guard
+    loops: Loops
+    is_required: bool
+    fate: Fate = Fate.READ
+    alternatives: tuple[Sym, ...] = ()  # the other arms of a fallback, which failed too
+
+    @property
+    def key(self) -> str | Sym:
+        return self.read.key
+
+    @property
+    def root(self) -> Root:
+        return self.read.builder.root
+
+
+@dataclass(slots=True, eq=False)
+class Seen(Site, Generic[E]):
+    """Any other event."""
+
+    event: E
+    guard: Guard
+    loops: Loops
+    position: int  # the number of requests before it
+    is_reached: bool
+
+
+@dataclass(eq=False)
+class Record:
+    entry: Function
+    world: World
+    binding: Binding | None = None
+    requests: list[Request] = field(default_factory=list)
+    visits: list[Visit] = field(default_factory=list)
+    events: dict[type, list[Seen[Event]]] = field(default_factory=dict)
+    failed_probes: list[Seen[Event]] = field(default_factory=list)  # whose answer fails the load
+    empty_probes: list[Seen[Event]] = field(default_factory=list)  # of a VarMap that cannot have the key
+    always_fails: bool = False
+    derived: dict[object, object] = field(default_factory=dict)  # for higher layers to keep their results
+
+    def seen(self, kind: type[E]) -> list[Seen[E]]:
+        return self.events.get(kind, [])  # type: ignore[return-value]
+
+    @property
+    def name(self) -> str:
+        return "::".join(self.entry.path[1:])
+
+    @cached_property
+    def live(self) -> list[Request]:
+        """The requests that succeed or that fail the load."""
+        return [request for request in self.requests if request.fate in (Fate.READ, Fate.FAILS)]
+
+    @cached_property
+    def visited(self) -> dict[Code, list[Visit]]:
+        found: dict[Code, list[Visit]] = {}
+        for visit in self.visits:
+            found.setdefault(visit.invocation.code, []).append(visit)
+        return found
+
+    @cached_property
+    def checkpoints(self) -> list[Checkpoint]:
+        return list(dict.fromkeys(self.world.checkpoints.values()))
+
+    def stored(self, request: Request) -> Stored | None:
+        """Of its first key. A family's members all have one shape."""
+        members, tensors = request.read.members, self.world.tensors(request.root)
+        return tensors.get(members[0]) if members and tensors and request.read.status != "unsure" else None

@@ -1,0 +1,81 @@
+"""The tensors of a record: one row for each key and shape, however many paths ask for it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import cast
+
+from ..infer.candle.reads import Shape
+from ..infer.keys import indices_of, members_of
+from ..infer.logic import conj, disj, literals
+from ..infer.loops import is_not_empty
+from ..infer.show import show, show_key
+from ..infer.structure import substitute
+from ..infer.values import Condition, Sym
+from .record import Fate, Record, Request
+
+OPTIONAL = "the checkpoint has it"
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    requests: list[Request]
+    key: str | Sym  # with a name of its own for each hole
+    shape: Shape | None
+    condition: Condition  # under which it is asked for
+    is_optional: bool  # the load goes on without it
+
+    @property
+    def first(self) -> Request:
+        return self.requests[0]
+
+    @property
+    def when(self) -> str | None:
+        parts = [show(self.condition)] * (self.condition is not True) + [OPTIONAL] * self.is_optional
+        return ", and ".join(parts) or None
+
+    def keys(self) -> list[str]:
+        """Every member if the ranges are known, and else the family."""
+        read = self.first.read
+        return (read.members if read.status != "unsure" else None) or members_of(read.key) or [show_key(self.key)]
+
+
+def rows_of(record: Record) -> list[Row]:
+    if Row not in record.derived:
+        record.derived[Row] = list(merged(record, record.live))
+    return cast(list[Row], record.derived[Row])
+
+
+def merged(record: Record, requests: Iterable[Request]) -> Iterator[Row]:
+    groups: dict[object, list[Request]] = {}
+    for request in requests:
+        groups.setdefault((request.root, request.key, _shape(record, request)), []).append(request)
+    for group in groups.values():
+        first, conditions = group[0], [_reached(request) for request in group]
+        condition = conditions[0] if len(group) == 1 else disj(conditions)
+        required = [own for own, r in zip(conditions, group, strict=True) if r.is_required or r.fate is Fate.FAILS]
+        is_optional = len(required) < len(group) and disj(required) != condition
+        yield Row(group, distinct_holes(first.key), _shape(record, first), condition, is_optional)
+
+
+def _shape(record: Record, request: Request) -> Shape | None:
+    stored = record.stored(request) if request.read.status == "found" else None
+    return stored.shape if stored and request.read.checks_shape else request.read.shape
+
+
+def _reached(request: Request) -> Condition:
+    """A key with no hole is read only if the loops around it run. A family says that itself."""
+    if type(request.key) is Sym or not request.loops:
+        return conj(request.guard) if request.guard else True
+    runs = (literal for loop in request.loops if type(loop) is Sym for literal in literals(is_not_empty(loop)))
+    return conj([*request.guard, *runs])
+
+
+def distinct_holes(key: str | Sym) -> str | Sym:
+    """Two functions may each call their index `i`."""
+    indices = indices_of(key)
+    names = [index.args[0] for index in indices]
+    for at, index in enumerate(indices):
+        if names[at] in names[:at]:
+            names[at] = next(name for name in (*"jklmn", f"i{at}") if name not in names)
+            key = substitute(key, index, Sym("loop", (names[at], *index.args[1:]), index.type, index.flags, leaf=True))
+    return key

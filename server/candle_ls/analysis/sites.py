@@ -1,0 +1,88 @@
+"""Where in the user's own code something is shown."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..infer.events import Lost, Prefix
+from ..infer.keys import holes_of, leaves_of
+from ..infer.show import hole_text, show_key
+from ..infer.text import pieces_of
+from ..infer.values import OPAQUE, Choice, Sym, Value
+from ..project.definitions import Code, Place
+from .record import Record, Request, Site
+
+
+def is_own(code: Code) -> bool:
+    return code.module.crate.project.owns(code.module)
+
+
+def own_site(site: Site) -> Site:
+    """The nearest call that the user can change, or else the outermost."""
+    chain = [outer for outer in site.chain() if outer.node.end] or [site]
+    return next((outer for outer in chain if is_own(outer.code)), chain[-1])
+
+
+class Hole(NamedTuple):
+    """A part of a key that is not known, at the call that puts it there."""
+
+    symbol: Sym
+    site: Site
+    requests: list[Request]
+
+
+def holes_in(record: Record) -> list[Hole]:
+    pushed: dict[Sym, Site] = {}
+    found: dict[tuple[Sym, object], Hole] = {}
+    with_holes = [request for request in record.live if type(request.key) is Sym]
+    for seen in record.seen(Prefix) if with_holes else ():
+        for text in _alternatives(seen.event.segment):
+            for hole in holes_of(text):
+                pushed.setdefault(hole, seen)
+    for request in with_holes:
+        in_prefix = pieces_of(request.read.builder.prefix)
+        for hole in holes_of(request.key):
+            site = pushed.get(hole, request) if hole in in_prefix else request
+            found.setdefault((hole, site.node), Hole(hole, site, [])).requests.append(request)
+    return list(found.values())
+
+
+def _alternatives(text: Value) -> Iterator[str | Sym]:
+    if type(text) is Choice:
+        yield from _alternatives(text.then)
+        yield from _alternatives(text.otherwise)
+    elif text is not None:
+        yield text
+
+
+class Unresolved(NamedTuple):
+    place: Place
+    site: Site
+    reason: str
+    keys: tuple[str, ...] = ()
+
+
+def unresolved_in(record: Record) -> list[Unresolved]:
+    found = [(seen, seen.event.reason, ()) for seen in record.seen(Lost) if seen.is_reached and not seen.event.quiet]
+    lost: list[tuple[Site, str, tuple[str, ...]]] = [*found]
+    for hole in holes_in(record):
+        if hole.symbol.flags & OPAQUE and not (hole.symbol.op == "prefix" and found):
+            keys = tuple(dict.fromkeys(show_key(request.key) for request in hole.requests))
+            lost.append((hole.site, f"`{{{hole_text(hole.symbol)}}}` is not known: {_why(hole.symbol)}", keys))
+    unique: dict[tuple[Place, str], Unresolved] = {}
+    for site, reason, keys in lost:
+        place = own_site(site).place
+        unique.setdefault((place, reason), Unresolved(place, site, reason, keys))
+    return list(unique.values())
+
+
+def _why(symbol: Sym) -> str:
+    for leaf in leaves_of(symbol):
+        if leaf.op in ("let", "prefix") and leaf.flags & OPAQUE:
+            return _why(leaf.args[1])
+        if leaf.op == "call":
+            return f"it comes from `{leaf.args[0]}`, which is not followed"
+        if leaf.op == "unknown":
+            return f"it comes from {leaf.args[0]}"
+        if leaf.op == "changed":
+            return "it changes from one pass of a loop to the next"
+    return "it is known only at run time"

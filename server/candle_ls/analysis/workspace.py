@@ -1,0 +1,156 @@
+"""One Cargo workspace as it is now: its settings, its entries and their records."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from ..checkpoints.model import Checkpoint
+from ..infer.candle.catalog import is_builtin
+from ..infer.evaluator import Evaluator
+from ..infer.events import World
+from ..infer.members import Members
+from ..infer.types import Types
+from ..project.definitions import Function
+from ..project.files import File, Files
+from ..project.manifest import Manifest
+from ..project.modules import Module
+from ..project.workspace import Project
+from ..syntax.outline import Item
+from . import bindings
+from .callers import Callees
+from .entries import Entries
+from .flatten import flatten
+from .inputs import InputError, Inputs, NotYet
+from .record import Record
+from .settings import Binding, Settings, read_settings
+
+ENTRIES_SHOWN = 3  # for one function, unless more are asked for
+
+
+class Workspace:
+    def __init__(self, files: Files, root: Manifest | Path, inputs: Inputs, pause: Callable[[], None]) -> None:
+        self.project = Project(files, root, is_builtin)
+        self.inputs = inputs
+        self._types = Types()
+        self._members = Members(self._types)
+        self._pause = pause
+        self._unbound = self._evaluator(World())
+        self._evaluators: dict[tuple[Function, str], Evaluator] = {}
+        self._worlds: dict[Binding, tuple[World, Checkpoint | None]] = {}
+        self._records: dict[tuple[Function, Evaluator], tuple[int, Record]] = {}
+        self._current: dict[Function, Record] = {}
+        self.entries = Entries(self.project, self._unbound, self.record)
+        self.input_problems: dict[Function, str] = {}
+
+    def _evaluator(self, world: World) -> Evaluator:
+        return Evaluator(self._types, self._members, world, self._pause)
+
+    @cached_property
+    def settings(self) -> Settings:
+        manifests = [self.project.manifest, *(package.manifest for package in self.project.members.values())]
+        return read_settings(manifest for manifest in manifests if manifest)
+
+    @cached_property
+    def bound(self) -> dict[Function, Binding]:
+        found: dict[Function, Binding] = {}
+        for binding in self.settings.bindings:
+            package = self.project.members.get(binding.folder)
+            functions = self.entries.named(binding.entry, package.crates if package else ())
+            if len(functions) == 1:
+                found.setdefault(functions[0], binding)
+            elif binding.manifest:
+                self.settings.problems.append((binding.manifest, entry_problem(binding.entry, functions)))
+        return found
+
+    def bind(self, entry: Function, binding: Binding) -> None:
+        self.bound[entry] = binding
+        self._current.pop(entry, None)
+
+    def note_edit(self, file: File, items: list[Item]) -> None:
+        """Only the bodies of these functions changed."""
+        for module in self.project.opened.get(file, ()):
+            for function in (f for inner in module.with_inline_modules() for f in inner.functions if f.item in items):
+                before = function.derived.get(Callees)
+                function.forget_body()
+                if self.project.owns(module) and (before is None or before != self.entries.callers.callees(function)):
+                    self.entries.callers.forget()
+        for evaluator in (self._unbound, *self._evaluators.values()):
+            evaluator.note_edit()
+        self.entries.note_edit()
+        self._current = {}
+
+    def record(self, entry: Function) -> Record:
+        if entry not in self._current:
+            self.input_problems.pop(entry, None)
+            try:
+                record = self._bound_record(entry)
+            except (InputError, NotYet) as error:
+                record = self._run(entry, self._unbound)
+                if isinstance(error, InputError):
+                    self.input_problems[entry] = str(error)
+            self._current[entry] = record
+        return self._current[entry]
+
+    def _bound_record(self, entry: Function) -> Record:
+        binding = self.bound.get(entry)
+        if binding is None:
+            scout = self._run(entry, self._unbound)
+            world = bindings.with_literal_files(scout, self.inputs)
+            return self._run(entry, self._in_world(entry, "bound", world)) if world else scout
+        if binding not in self._worlds:
+            self._worlds[binding] = bindings.world_of(binding, self.inputs)
+        world, checkpoint = self._worlds[binding]
+        if checkpoint and self.entries.takes_builder(entry):
+            world = bindings.with_given_root(world, checkpoint)
+        elif checkpoint:
+            world = bindings.with_made_roots(self._run(entry, self._in_world(entry, "scout", world)), binding, checkpoint)
+        record = self._run(entry, self._in_world(entry, "bound", world))
+        record.binding = binding
+        return record
+
+    def _in_world(self, entry: Function, purpose: str, world: World) -> Evaluator:
+        """The evaluator from before the edit, if its world still holds."""
+        old = self._evaluators.get((entry, purpose))
+        if old is None or any(getattr(old.world, one.name) != getattr(world, one.name) for one in fields(world)):
+            self._records = {key: kept for key, kept in self._records.items() if key[1] is not old}
+            old = self._evaluators[entry, purpose] = self._evaluator(world)
+        return old
+
+    def _run(self, entry: Function, evaluator: Evaluator) -> Record:
+        self._pause()
+        invocation = evaluator.run(entry)
+        kept = self._records.get((entry, evaluator))
+        if kept is None or kept[0] != invocation.changed:
+            kept = self._records[entry, evaluator] = invocation.changed, flatten(entry, invocation, evaluator.world)
+        return kept[1]
+
+    def symbols_set(self, entry: Function) -> set[str]:
+        evaluator = self._evaluators.get((entry, "bound"))
+        return evaluator.symbols_set if evaluator else set()
+
+    def records_reaching(self, function: Function, most: int = ENTRIES_SHOWN) -> list[Record]:
+        """The bound models first. A function that no entry gets to stands on its own."""
+        bound = [record for record in map(self.record, self.bound) if function in record.visited]
+        others = (self.record(entry) for entry in islice(self.entries.above(function), 2 * most) if entry not in self.bound)
+        reaching = (record for record in others if function in record.visited)
+        return [*bound, *islice(reaching, max(most - len(bound), 0))] or [self.record(function)]
+
+    def records_for(self, module: Module) -> dict[Function, list[Record]]:
+        """For each function of a file that a builder passes through."""
+        return {function: self.records_reaching(function) for function in self.entries.loaders_in(module)}
+
+    def notices(self) -> list[str]:
+        """What limits the analysis of the whole workspace."""
+        found = sorted(self.project.problems)
+        if absent := sorted(name.replace("_", "-") for name in self.project.absent if "candle" in name):
+            found.append(f"the source of {', '.join(absent)} is not on this machine: `cargo fetch` brings it")
+        return found
+
+
+def entry_problem(name: str, found: Iterable[Function]) -> str:
+    paths = ["::".join(function.path) for function in found]
+    if not paths:
+        return f"no function is named `{name}`"
+    return f"`{name}` names {len(paths)} functions: {', '.join(paths[:6])}{', …' * (len(paths) > 6)}"

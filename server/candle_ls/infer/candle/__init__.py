@@ -1,0 +1,1 @@
+"""candle's primitives. Every wrapper around them is evaluated from its source."""

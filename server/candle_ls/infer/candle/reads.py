@@ -1,0 +1,131 @@
+"""One request for a tensor: its key, its shape, and what the checkpoint says to it."""
+
+from ...syntax import ir
+from ...syntax.declarations import TUPLE
+from ..arithmetic import INTEGER_BITS
+from ..calls import call_value
+from ..events import Probe, Read
+from ..frame import Frame
+from ..keys import members_of, pattern_of
+from ..logic import BOOL
+from ..methods import call_method
+from ..registry import Use
+from ..show import show_key
+from ..structure import Unroll, flat, refuse_speculation
+from ..symbols import field_of, items_of
+from ..text import concat, formatted
+from ..values import LOADS, OPAQUE, PROBE, Builder, Choice, Condition, Seq, Struct, Sym, Tensor, Value
+
+Shape = tuple[Value, ...]
+
+
+def joined(prefix: str | Sym | None, segment: str | Sym) -> str | Sym:
+    if type(prefix) is str and type(segment) is str and len(prefix) < 1000:
+        return f"{prefix}.{segment}"
+    return segment if prefix is None else concat((prefix, ".", segment))
+
+
+def key_of(frame: Frame, node: ir.Located, builder: Builder, name: str | Sym) -> Value:
+    """The name that reaches the backend. It is a choice if a renamer makes it one."""
+    key = joined(builder.prefix, name)
+    if builder.renamed is None:
+        return key
+    renamer, inner = builder.renamed
+    if type(renamer) is Struct:
+        renamed = call_method(Use(frame, ir.Located(node.start, node.end), "rename"), renamer, (key,))
+    else:
+        renamed = call_value(frame, node, renamer, (key,))
+    return frame.each_choice(renamed, lambda one: key_of(frame, node, inner, formatted(one)))
+
+
+def shape_of(frame: Frame, value: Value) -> Shape:
+    """`Into<Shape>`. A `spread` stands for dimensions whose number is not known."""
+    declared = value.type if type(value) is Sym else None
+    if declared and declared.head == TUPLE:
+        value = tuple(field_of(frame, value, str(number)) for number in range(len(declared.args)))
+    dimensions = value if type(value) is tuple else items_of(value)
+    if dimensions is None:
+        one = flat(value)
+        is_number = type(one) is int or (type(one) is Sym and one.type is not None and one.type.head in INTEGER_BITS)
+        dimensions = (one if is_number else Sym("spread", (one,)),)
+    shape = tuple([one if type(one) is int else flat(one) for one in dimensions])
+    for dimension in shape:
+        refuse_speculation(dimension)
+    return shape
+
+
+def has_rank(shape: Shape) -> bool:
+    return not any(type(dimension) is Sym and dimension.op == "spread" for dimension in shape)
+
+
+def fits(shape: Shape | None, stored: tuple[int, ...]) -> bool:
+    """False only where it is certain."""
+    if shape is None or shape == stored or not has_rank(shape):
+        return True
+    return len(shape) == len(stored) and all(type(a) is not int or a == b for a, b in zip(shape, stored, strict=True))
+
+
+def request(frame: Frame, node: ir.Located, read: Read) -> tuple[Condition, Tensor]:
+    """Whether it loads, and the tensor that the code then has."""
+    key, root = read.key, read.builder.root
+    if type(key) is Sym and key.flags & OPAQUE:
+        refuse_speculation(key)
+    stored_shape = _compare(frame, read)
+    if root.backing in ("varmap", "zeros"):
+        read.loads = read.shape is not None  # they make what is asked for, and for that they need a shape
+    elif read.status != "found":
+        read.loads = Sym("loads", (key, read.shape, root), BOOL, LOADS, leaf=True)
+        read.loads.known = False if read.status in ("missing", "mismatch") else None
+    frame.note(node, read)
+    variable = "in a VarMap" if root.backing == "varmap" else None
+    if stored_shape is not None and read.checks_shape:
+        return read.loads, Tensor(Seq(stored_shape), variable)
+    is_stated = read.shape is not None and read.checks_shape and has_rank(read.shape)
+    shape = Seq(read.shape or ()) if is_stated else Sym("name", (f"dims({show_key(key)})", hash(key)), None, OPAQUE)
+    return read.loads, Tensor(shape, variable)
+
+
+def _compare(frame: Frame, read: Read) -> tuple[int, ...] | None:
+    """Sets the status. Returns the stored shape where there is just one."""
+    tensors, key = frame.evaluator.world.tensors(read.builder.root), read.key
+    if tensors is None:
+        return None
+    members = members_of(key, only_exact=True)
+    if members is None:
+        read.members = list(filter(pattern_of(key).fullmatch, tensors))
+        read.status = "unsure"
+        return None
+    read.members = members
+    found = [tensors.get(member) for member in members]
+    shapes = {stored and stored.shape for stored in found}
+    if len(shapes) > 1:
+        assert isinstance(key, Sym)
+        raise Unroll(key.flags)
+    shape = shapes.pop()
+    read.status = "missing" if shape is None else "found" if not read.checks_shape or fits(read.shape, shape) else "mismatch"
+    return shape if read.status == "found" else None
+
+
+def probe(frame: Frame, node: ir.Located, builder: Builder, key: Value) -> Condition:
+    """Whether the backend has a key."""
+    if type(key) is Choice:
+        answer: Condition = frame.each_choice(key, lambda one: probe(frame, node, builder, one))
+        return answer
+    root = builder.root
+    if root.backing == "zeros":
+        return True
+    # What a VarMap has depends on the order of events, so the record answers for it.
+    tensors = None if root.backing == "varmap" else frame.evaluator.world.tensors(root)
+    if root.backing == "varmap":
+        refuse_speculation(key)
+    atom = Sym("has", (key, root, node.start if root.backing == "varmap" else 0), BOOL, PROBE, leaf=True)
+    answer = atom
+    if tensors is not None:
+        members = members_of(key, only_exact=True)
+        answers = {any(map(pattern_of(key).fullmatch, tensors)) and None} if members is None else {m in tensors for m in members}
+        if len(answers) > 1:
+            raise Unroll(key.flags)
+        atom.known = answers.pop()
+        answer = atom.known or atom
+    frame.note(node, Probe(root, key, answer, builder=builder))
+    return answer

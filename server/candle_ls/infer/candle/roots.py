@@ -1,0 +1,38 @@
+"""The functions that make a root builder."""
+
+from ..calls import lose
+from ..events import RootMade
+from ..registry import Use, function
+from ..symbols import items_of
+from ..values import Builder, Root, SourceFile, Value, ok
+from . import catalog
+
+
+def files_of(source: Value) -> tuple[SourceFile, ...]:
+    """Empty unless every one is a literal."""
+    listed = items_of(source) or (source,)
+    if not all(type(one) in (str, SourceFile) for one in listed):
+        return ()
+    return tuple(SourceFile(one) if type(one) is str else one for one in listed)
+
+
+@function(*catalog.ROOTS)
+def _make(use: Use, source: Value, *args: Value) -> Value:
+    maker = catalog.ROOTS[use.name]
+    if maker.backing != "file" and type(source) is Builder and source.api in ("varmap", "map"):
+        return Builder(maker.api, source.root)
+    state = (source, *args)[maker.state] if maker.state and maker.state <= len(args) else None
+    backing = maker.backing if state is None or type(state) is str else "custom"
+    files = files_of(source) if backing == "file" else ()
+    root = Root(backing, use.name, (use.frame.code, use.node.start), files, state if type(state) is str else None)
+    lose(use.frame, use.node, (source,), f"`{use.name.rpartition('::')[2]}`")
+    use.frame.note(use.node, RootMade(root))
+    builder = Builder(maker.api, root)
+    return ok(builder) if maker.fallible else builder
+
+
+@function("candle_nn::VarMap::new", "candle_nn::VarMap::default")
+def _new_varmap(use: Use) -> Value:
+    root = Root("varmap", "candle_nn::VarMap::new", (use.frame.code, use.node.start))
+    use.frame.note(use.node, RootMade(root))
+    return Builder("varmap", root)

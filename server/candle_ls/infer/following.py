@@ -1,0 +1,57 @@
+"""Which calls are worth following. `forward` and the rest of a program are not."""
+
+import re
+from enum import Enum
+
+from ..project.definitions import Function
+from ..syntax.declarations import FUNCTION, TUPLE
+from .candle import catalog, training
+from .frame import Frame
+from .structure import carries_builder
+from .types import BUILDER, FOREIGN, TENSORS, VARIABLES
+from .values import Type, Value
+
+_MAKERS = sorted({name.rpartition("::")[2] for name in catalog.ROOTS if "from_" in name or name.endswith("_with_args")})
+MAKES_ROOT = re.compile(
+    rf"::(?:{'|'.join(_MAKERS)}|var_builder\(|load_buffer)"
+    r"|Builder::zeros|Content::read|safetensors::load|MmapedSafetensors::|VarMap::".encode()
+)
+_ACCESSOR_BYTES = 100
+_INSPECTOR_BYTES = 400  # of a function that computes data from tensors
+
+
+class Interest(Enum):
+    NONE = 0
+    DATA = 1  # it gives numbers, names or configs
+    LOADS = 2
+
+
+def interest_in(
+    frame: Frame, function: Function, args: tuple[Value, ...], declared: list[Type | None], returns: Type | None
+) -> Interest:
+    body, holds = function.item.body, frame.evaluator.types.holds
+    if body is None:
+        return Interest.NONE
+    if any(map(carries_builder, args)):
+        return Interest.LOADS
+    made = holds(returns)
+    if made & (BUILDER | VARIABLES):
+        return Interest.LOADS
+    if not made & TENSORS and training.holds_variable(frame, args):
+        return Interest.LOADS
+    frame.texts.append((function.item, body))
+    if "makes root" not in function.derived:
+        function.derived["makes root"] = bool(MAKES_ROOT.search(body))
+    if function.derived["makes root"]:
+        return Interest.LOADS
+    if len(body) < _ACCESSOR_BYTES and len(args) == 1 and function.signature.is_method:
+        return Interest.DATA
+    if made & TENSORS or (len(body) > _INSPECTOR_BYTES and any(holds(one) & TENSORS for one in declared)):
+        return Interest.NONE
+    result = returns
+    while result and result.head in ("Result", "Option", "Vec"):
+        result = result.arg(0)
+    if result == Type(TUPLE):
+        return Interest.DATA if any(p.type.mutable for p in function.signature.parameters) else Interest.NONE
+    is_own = result is not None and (not isinstance(result.head, str) or result.head in (TUPLE, FUNCTION))
+    return Interest.DATA if is_own or not made & FOREIGN else Interest.NONE

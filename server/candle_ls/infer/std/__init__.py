@@ -1,0 +1,1 @@
+"""Models of the parts of std, serde and the regex crates that loaders use."""

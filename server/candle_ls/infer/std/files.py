@@ -1,0 +1,48 @@
+"""Follows a literal file name to the builder that reads it. No file is opened here."""
+
+import posixpath
+
+from ..registry import Use, function, method
+from ..values import SourceFile, Struct, Value, ok
+
+_REPOSITORY = "hf_hub::Repo"
+
+
+@function("Path::new", "PathBuf::from")
+@method("text file", "to_path_buf", "as_path", "as_slice", "as_bytes")
+@function("BufReader::new", "Cursor::new")
+def _same(use: Use, path: Value) -> Value:
+    return path
+
+
+@method("text", "join")
+def _join(use: Use, folder: Value, name: Value) -> Value:
+    if type(name) is not str:
+        return NotImplemented
+    return posixpath.join(folder, name) if type(folder) is str else SourceFile(name, is_whole=False)
+
+
+@function("std::read", "std::read_to_string", "File::open")
+def _open(use: Use, path: Value) -> Value:
+    if type(path) not in (str, SourceFile):
+        return NotImplemented
+    return ok(SourceFile(path) if type(path) is str else path)
+
+
+@function("hf_hub::Repo::model", "hf_hub::Repo::new", "hf_hub::Repo::with_revision")
+def _repository(use: Use, name: Value, kind: Value = None, revision: Value = "main") -> Value:
+    if type(name) is not str or type(revision) is not str:
+        return NotImplemented
+    return Struct(_REPOSITORY, "", ("source",), (f"hf://{name}@{revision}",))
+
+
+@method("untyped", "model", "repo")
+def _open_repository(use: Use, api: Value, name: Value) -> Value:
+    if use.name == "repo":
+        return name if type(name) is Struct and name.kind == _REPOSITORY else NotImplemented
+    return _repository(use, name) if type(name) is str and "hf-hub" in use.frame.code.module.crate.package.dependencies else NotImplemented
+
+
+@method(_REPOSITORY, "get", "download")
+def _download(use: Use, repository: Struct, name: Value) -> Value:
+    return ok(SourceFile(name, repository.values[0])) if type(name) is str else NotImplemented

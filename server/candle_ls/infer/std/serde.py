@@ -1,0 +1,88 @@
+"""Where the bound config enters the code: parameters, `serde_json::from_*` and custom deserialisers."""
+
+import json
+import posixpath
+
+from ...project.definitions import Adt
+from ...syntax import ir
+from ..events import ConfigRead
+from ..frame import Frame
+from ..registry import Use, function
+from ..symbols import name_symbol
+from ..values import ERROR, Json, Pending, SourceFile, Sym, Type, Value, ok
+from .serde_reader import Reader, custom_deserializer
+
+_USUAL_NAME = "config.json"
+
+
+def is_deserializable(frame: Frame, declared: Type) -> bool:
+    head = declared.head
+    return isinstance(head, Adt) and ("Deserialize" in head.derives or custom_deserializer(frame, declared) is not None)
+
+
+def read_config(frame: Frame, node: ir.Located, config: Json, declared: Type, symbol: Sym, certain: bool) -> Value:
+    """Where it is not certain that the code reads this file, a refusal only says that it reads another."""
+    reader = Reader(frame)
+    value = reader.read(config, symbol)
+    frame.note(node, ConfigRead(declared.head.name if isinstance(declared.head, Adt) else "", tuple(reader.problems), certain))
+    return symbol if reader.problems and not certain else value
+
+
+def from_setting(frame: Frame, setting: Json, symbol: Sym) -> Value:
+    """The value of `--set`. A symbol of no known type takes it as it is."""
+    if symbol.type is None or symbol.type.head == "candle_core::Value":
+        return setting.data if type(setting.data) in (int, float, str, bool) else symbol
+    reader = Reader(frame)
+    value = reader.read(setting, symbol)
+    if reader.problems:
+        frame.note(ir.Located(0, 0), ConfigRead("--set", tuple(reader.problems), True))
+    return value
+
+
+def from_json(frame: Frame, node: ir.Located, pending: Pending, declared: Type) -> Value:
+    source, world = pending.source, frame.evaluator.world
+    name = declared.head.name if isinstance(declared.head, Adt) else "json"
+    symbol = name_symbol("config" if "config" in name.lower() else name.lower(), declared)
+    if type(source) is tuple:
+        source, symbol = source[0], source[1].typed(declared)
+    if type(source) is str and (literal := _parsed(source)):
+        source = literal
+    if type(source) is Json:
+        reader = Reader(frame)
+        value = reader.read(source, symbol)
+        return symbol if reader.problems else value
+    if type(source) is SourceFile and world.read_json and (document := world.read_json(source)):
+        return read_config(frame, node, document, declared, symbol, True)
+    file_name = posixpath.basename(source.path) if type(source) is SourceFile else None
+    is_named = file_name in (world.config_name, _USUAL_NAME)
+    if world.config is None or (file_name and not is_named) or not (is_named or isinstance(declared.head, Adt)):
+        return symbol
+    return read_config(frame, node, world.config, declared, symbol, is_named)
+
+
+def _parsed(text: str) -> Json | None:
+    try:
+        return Json(json.loads(text))
+    except (ValueError, RecursionError):
+        return None
+
+
+@function(*(f"serde_json::from_{kind}" for kind in ("str", "slice", "reader", "value")))
+def _from(use: Use, source: Value) -> Value:
+    declared = use.generics[-1] if use.generics else None
+    pending = Pending("serde", source)
+    return ok(from_json(use.frame, use.node, pending, declared) if declared else pending)
+
+
+@function("*::deserialize")
+def _deserialize(use: Use, deserializer: Value) -> Value:
+    if type(deserializer) is Json:
+        deserializer = Pending("deserializer", (deserializer, name_symbol(deserializer.trail, None)))
+    if type(deserializer) is not Pending or deserializer.how != "deserializer":
+        return NotImplemented
+    document, symbol = deserializer.source
+    if use.owner is None or str(use.owner.head).endswith("Deserialize"):
+        return ok(Pending("serde", deserializer.source))
+    reader = Reader(use.frame)
+    value = reader.read(document, symbol.typed(use.owner))
+    return ERROR if reader.problems else ok(value)
