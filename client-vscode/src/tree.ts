@@ -1,0 +1,72 @@
+import * as vscode from "vscode";
+import type { CurrentModels } from "./models";
+import type { Model, Node } from "./protocol";
+
+export const OPEN_ROW = "candle-ls.openRow";
+
+export interface Row<Data = Model | Node> {
+  /** The same after an edit, so that open rows stay open. */
+  id: string;
+  data: Data;
+}
+
+const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
+const GOOD = new vscode.ThemeColor("testing.iconPassed");
+const BAD = new vscode.ThemeColor("list.errorForeground");
+
+export class TensorTree implements vscode.TreeDataProvider<Row> {
+  readonly onDidChangeTreeData: vscode.Event<void>;
+
+  constructor(private readonly current: CurrentModels) {
+    this.onDidChangeTreeData = current.onDidChange;
+  }
+
+  getChildren(parent?: Row): Row[] {
+    const children: (Model | Node)[] = parent ? parent.data.children : this.current.models;
+    const seen = new Map<string, number>();
+    return children.map((data) => {
+      // A key that is tried with two shapes has two rows, and ids must differ.
+      const name = "entry" in data ? data.entry : data.label;
+      const repeat = seen.get(name) ?? 0;
+      seen.set(name, repeat + 1);
+      return { id: `${parent?.id ?? String(this.current.file)}/${JSON.stringify([name, repeat])}`, data };
+    });
+  }
+
+  getTreeItem({ id, data }: Row): vscode.TreeItem {
+    const item = "entry" in data ? modelItem(data) : nodeItem(data);
+    item.id = id;
+    item.command = { title: "Go to Line", command: OPEN_ROW, arguments: [data.location] };
+    return item;
+  }
+}
+
+export function describe({ entry, summary, checkpoint }: Model): string {
+  return `${entry}: ${summary}\n${checkpoint ? `${checkpoint.name}: ${checkpoint.summary}` : "No checkpoint is bound."}`;
+}
+
+function modelItem(model: Model): vscode.TreeItem {
+  const item = new vscode.TreeItem(model.entry, model.children.length > 0 ? Expanded : None);
+  item.description = model.summary;
+  item.tooltip = describe(model);
+  item.contextValue = "model";
+  item.iconPath = new vscode.ThemeIcon("layers", model.checkpoint ? (model.checkpoint.ok ? GOOD : BAD) : undefined);
+  return item;
+}
+
+function nodeItem(node: Node): vscode.TreeItem {
+  const isModule = node.children.length > 0;
+  const item = new vscode.TreeItem(node.label, isModule ? Collapsed : None);
+  item.description = node.description;
+  item.tooltip = node.tooltip;
+  item.contextValue = "key";
+  item.iconPath = {
+    unchecked: new vscode.ThemeIcon(isModule ? "symbol-namespace" : "symbol-array"),
+    found: new vscode.ThemeIcon("check", GOOD),
+    missing: new vscode.ThemeIcon("error", BAD),
+    mismatch: new vscode.ThemeIcon("warning", BAD),
+  }[node.status];
+  // The icon alone would not reach a screen reader.
+  item.accessibilityInformation = { label: `${node.label}, ${node.description}, ${node.status}` };
+  return item;
+}

@@ -1,0 +1,172 @@
+"""Drives VS Code, served by code-server on loopback, through Chromium."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+from editor_support import PATH_WITH_SERVER, REPOSITORY, TIMEOUT_SECONDS, eventually, find_program, running
+from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+
+expect.set_options(timeout=TIMEOUT_SECONDS * 1000)
+
+QUIET_SETTINGS = {
+    "breadcrumbs.enabled": False,
+    "chat.disableAIFeatures": True,
+    "editor.fontFamily": "DejaVu Sans Mono",
+    "editor.fontSize": 13,
+    "editor.minimap.enabled": False,
+    "editor.stickyScroll.enabled": False,
+    "extensions.ignoreRecommendations": True,
+    # code-server saves by itself, which desktop VS Code does not.
+    "files.autoSave": "off",
+    "git.enabled": False,
+    "security.workspace.trust.startupPrompt": "never",
+    "workbench.colorTheme": "Dark Modern",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.startupEditor": "none",
+    "workbench.tips.enabled": False,
+}
+
+
+class VSCode:
+    def __init__(self, page: Page):
+        self.page = page
+        self.status = page.locator('.statusbar-item[id="candle-ls.candle-ls.checkpoint"]')
+        self.notifications = page.locator(".notifications-toasts")
+        self.tree = page.get_by_role("tree", name="Tensors")
+
+    def line(self, text: str) -> Locator:
+        """The first line with this text, as drawn: its hints are part of it."""
+        return self.page.locator(".editor-instance .view-line", has_text=text).first
+
+    def row(self, label: str) -> Locator:
+        name = self.page.locator(".label-name").get_by_text(label, exact=True)
+        return self.tree.get_by_role("treeitem").filter(has=name).first
+
+    def run(self, command: str) -> None:
+        self.page.keyboard.press("F1")
+        self.page.locator(".quick-input-box input").fill(f">{command}")
+        self.pick(command)
+
+    def pick(self, label: str) -> None:
+        self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click()
+
+    def open(self, file: Path) -> None:
+        self.page.keyboard.press("F1")
+        self.page.locator(".quick-input-box input").fill(str(file))
+        self.pick(file.name)
+
+    def go_to(self, file: Path, text: str) -> None:
+        """Puts the cursor before the first `text` of the open file, as it is on disk."""
+        before = file.read_text().partition(text)[0].split("\n")
+        self.page.keyboard.press("F1")
+        self.page.locator(".quick-input-box input").fill(f":{len(before)}:{len(before[-1]) + 1}")
+        self.pick(f"line {len(before)}")
+        self.expect_cursor_on_line(len(before))
+
+    def expect_cursor_on_line(self, number: int) -> None:
+        expect(self.page.locator('[id="status.editor.selection"]')).to_contain_text(f"Ln {number},")
+
+    def press_until(self, keys: str, appears: Locator) -> None:
+        """A widget that opens before the server has caught up does not fill in later, so it is opened again."""
+
+        def attempt():
+            self.page.keyboard.press("Escape")
+            for key in keys.split():
+                self.page.keyboard.press(key)
+            expect(appears).to_be_visible(timeout=5000)
+
+        eventually(attempt)
+
+    def hover(self, text: str) -> Locator:
+        """Opens the hover at the cursor, and waits for `text` in it."""
+        hover = self.page.locator(".monaco-hover:visible", has_text=text)
+        self.press_until("Control+k Control+i", hover)
+        return hover
+
+    def fix(self, title: str) -> None:
+        action = self.page.locator(".action-widget .monaco-list-row.action.focused", has_text=title)
+        self.press_until("Control+.", action)
+        self.page.keyboard.press("Enter")
+
+
+def install_extension(folder: Path) -> Path:
+    """Builds the VSIX as a user would, and returns an extensions folder that has it."""
+    vsix, extensions = folder / "candle-ls.vsix", folder / "extensions"
+    package = ["npm", "run", "package", "--", "--out", vsix]
+    subprocess.run(package, cwd=REPOSITORY / "client-vscode", env=os.environ | {"PATH": PATH_WITH_SERVER}, check=True)
+    install = [find_program("code-server"), "--extensions-dir", extensions, "--install-extension", vsix]
+    subprocess.run(install, env=code_server_environment(folder, PATH_WITH_SERVER), check=True)
+    return extensions
+
+
+def code_server_environment(home: Path, path: str) -> dict[str, str]:
+    return os.environ | {
+        # The launcher runs the first `node` on PATH, and needs the one that came with it.
+        "PATH": f"{find_program('code-server').parent}{os.pathsep}{path}",
+        "XDG_CONFIG_HOME": str(home),
+        "XDG_DATA_HOME": str(home),
+        "EXTENSIONS_GALLERY": "{}",
+        # Without this, VS Code takes PATH from a login shell.
+        "VSCODE_CLI": "1",
+    }
+
+
+@contextmanager
+def start_chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        yield playwright.chromium.launch(executable_path=find_program("chromium"), args=flags)
+
+
+@contextmanager
+def start_vscode(
+    browser: Browser,
+    extensions: Path,
+    home: Path,
+    workspace: Path,
+    file: Path,
+    *,
+    settings: dict | None = None,
+    path: str = PATH_WITH_SERVER,
+    trusted: bool = True,
+) -> Iterator[VSCode]:
+    """`workspace` is a folder or a .code-workspace file. A picture of the window is left in `home`."""
+    user = home / "code-server/User"
+    user.mkdir(parents=True, exist_ok=True)
+    (user / "settings.json").write_text(json.dumps(QUIET_SETTINGS | (settings or {})))
+    command = [find_program("code-server"), "--extensions-dir", extensions, "--bind-addr", "127.0.0.1:0"]
+    command += ["--auth", "none", "--disable-telemetry", "--disable-update-check", "--disable-proxy"]
+    command += ["--disable-workspace-trust"] if trusted else []
+    log = home / "code-server.log"
+    with running(command, code_server_environment(home, path), log):
+        address = wait_for_address(log)
+        query = {
+            "folder" if workspace.is_dir() else "workspace": workspace,
+            "payload": json.dumps([["openFile", f"vscode-remote://{urlsplit(address).netloc}{file}"]]),
+        }
+        clipboard = ["clipboard-read", "clipboard-write"]
+        with browser.new_context(viewport={"width": 1440, "height": 860}, permissions=clipboard) as context:
+            context.set_default_timeout(TIMEOUT_SECONDS * 1000)
+            page = context.new_page()
+            page.goto(f"{address}?{urlencode(query)}")
+            try:
+                expect(page.locator(".editor-instance .view-line").first).to_be_visible()
+                yield VSCode(page)
+            finally:
+                page.screenshot(path=home / "window.png")
+
+
+def wait_for_address(log: Path) -> str:
+    pattern = re.compile(r"listening on (http://127\.0\.0\.1:\d+/)")
+
+    def listens():
+        assert pattern.search(log.read_text()), log.read_text()
+
+    eventually(listens)
+    return pattern.findall(log.read_text())[0]
