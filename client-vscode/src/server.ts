@@ -108,7 +108,7 @@ export class Server {
       void this.offerToInstall();
       return;
     }
-    this.log.info(`Starting ${command}`);
+    this.log.info(`Starting ${command} with ${JSON.stringify(serverSettings())}`);
     const client = new LanguageClient(
       SECTION,
       "candle-ls",
