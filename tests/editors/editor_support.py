@@ -28,11 +28,11 @@ def find_program(name: str) -> Path:
     raise FileNotFoundError(f"{name} is not installed; tests/run installs it")
 
 
-def eventually(check: Callable[[], object], timeout_seconds: float = TIMEOUT_SECONDS) -> None:
-    """Repeats `check` until its assertions hold."""
-    deadline = time.monotonic() + timeout_seconds
+def eventually(check: Callable[[], object], retried: type[Exception] = AssertionError) -> None:
+    """Repeats `check` until it no longer raises `retried`."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while time.monotonic() < deadline:
-        with suppress(AssertionError):
+        with suppress(retried):
             check()
             return
         time.sleep(0.1)

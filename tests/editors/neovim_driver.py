@@ -45,6 +45,9 @@ class Neovim:
     def __init__(self, api: pynvim.Nvim):
         self.api = api
 
+    def configure(self, config: dict) -> None:
+        self.api.exec_lua('vim.lsp.config("candle_ls", ...)', config)
+
     def enable_rust_analyzer(self) -> None:
         config = {
             "cmd": [str(find_program("rust-analyzer"))],

@@ -11,9 +11,14 @@ from urllib.parse import urlencode, urlsplit
 
 from editor_support import PATH_WITH_SERVER, REPOSITORY, TIMEOUT_SECONDS, eventually, find_program, running
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 expect.set_options(timeout=TIMEOUT_SECONDS * 1000)
 
+ATTEMPT_MILLISECONDS = 5000
+USER_SETTINGS = "code-server/User/settings.json"
+# In a browser, the extension is on the remote side, and only that side's settings may hold a program's path.
+REMOTE_SETTINGS = "code-server/Machine/settings.json"
 QUIET_SETTINGS = {
     "breadcrumbs.enabled": False,
     "chat.disableAIFeatures": True,
@@ -27,6 +32,7 @@ QUIET_SETTINGS = {
     "git.enabled": False,
     "security.workspace.trust.startupPrompt": "never",
     "workbench.colorTheme": "Dark Modern",
+    "workbench.editor.useModal": "off",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
     "workbench.tips.enabled": False,
@@ -34,8 +40,9 @@ QUIET_SETTINGS = {
 
 
 class VSCode:
-    def __init__(self, page: Page):
+    def __init__(self, page: Page, home: Path):
         self.page = page
+        self.home = home
         self.status = page.locator('.statusbar-item[id="candle-ls.candle-ls.checkpoint"]')
         self.notifications = page.locator(".notifications-toasts")
         self.tree = page.get_by_role("tree", name="Tensors")
@@ -48,26 +55,69 @@ class VSCode:
         name = self.page.locator(".label-name").get_by_text(label, exact=True)
         return self.tree.get_by_role("treeitem").filter(has=name).first
 
-    def run(self, command: str) -> None:
-        self.page.keyboard.press("F1")
-        self.page.locator(".quick-input-box input").fill(f">{command}")
-        self.pick(command)
+    def expand(self, *labels: str) -> None:
+        for label in labels:
+            self.row(label).locator(".monaco-tl-twistie").click()
 
-    def pick(self, label: str) -> None:
-        self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click()
+    def run(self, command: str) -> None:
+        self.quick_open(f">{command}", command)
+
+    def quick_open(self, typed: str, label: str) -> None:
+        """The list is filled once, perhaps before an extension's commands or a folder's files are known."""
+
+        def attempt():
+            self.page.keyboard.press("F1")
+            self.page.locator(".quick-input-box input").fill(typed, timeout=ATTEMPT_MILLISECONDS)
+            self.choice(label).click(timeout=ATTEMPT_MILLISECONDS)
+
+        eventually(attempt, retried=PlaywrightTimeout)
+
+    def choice(self, label: str) -> Locator:
+        return self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first
 
     def open(self, file: Path) -> None:
-        self.page.keyboard.press("F1")
-        self.page.locator(".quick-input-box input").fill(str(file))
-        self.pick(file.name)
+        self.quick_open(str(file), file.name)
 
     def go_to(self, file: Path, text: str) -> None:
         """Puts the cursor before the first `text` of the open file, as it is on disk."""
         before = file.read_text().partition(text)[0].split("\n")
-        self.page.keyboard.press("F1")
-        self.page.locator(".quick-input-box input").fill(f":{len(before)}:{len(before[-1]) + 1}")
-        self.pick(f"line {len(before)}")
+        self.quick_open(f":{len(before)}:{len(before[-1]) + 1}", f"line {len(before)}")
         self.expect_cursor_on_line(len(before))
+
+    def replace(self, file: Path, old: str, typed: str) -> None:
+        self.go_to(file, old)
+        for _ in old:
+            self.page.keyboard.press("Delete")
+        self.page.keyboard.type(typed)
+
+    def set_setting(self, name: str, value: str) -> None:
+        self.run("Preferences: Open Remote Settings (127.0.0.1")
+        self.page.locator(".settings-header .monaco-editor").click()
+        self.page.keyboard.insert_text(f"@id:{name}")
+        self.page.locator(f'.setting-item-contents[data-key="{name}"] input').fill(value)
+
+        def saved():
+            assert value in (self.home / REMOTE_SETTINGS).read_text()
+
+        eventually(saved)
+        self.run("View: Close Editor")
+
+    def expect_problems(self, errors: int, warnings: int | None = None) -> None:
+        counts = re.compile(rf"^\s*{errors}\s+{'[0-9]+' if warnings is None else warnings}\b")
+        expect(self.page.locator('[id="status.problems"]')).to_have_text(counts)
+
+    def expect_clipboard(self, text: str) -> None:
+        def check():
+            assert self.page.evaluate("navigator.clipboard.readText()") == text
+
+        eventually(check)
+
+    def expect_in_log(self, text: str, times: int) -> None:
+        def check():
+            log = "".join(file.read_text() for file in self.home.glob("code-server/logs/**/candle-ls.log"))
+            assert log.count(text) == times, log
+
+        eventually(check)
 
     def expect_cursor_on_line(self, number: int) -> None:
         expect(self.page.locator('[id="status.editor.selection"]')).to_contain_text(f"Ln {number},")
@@ -79,7 +129,7 @@ class VSCode:
             self.page.keyboard.press("Escape")
             for key in keys.split():
                 self.page.keyboard.press(key)
-            expect(appears).to_be_visible(timeout=5000)
+            expect(appears).to_be_visible(timeout=ATTEMPT_MILLISECONDS)
 
         eventually(attempt)
 
@@ -92,6 +142,10 @@ class VSCode:
     def fix(self, title: str) -> None:
         action = self.page.locator(".action-widget .monaco-list-row.action.focused", has_text=title)
         self.press_until("Control+.", action)
+        self.page.keyboard.press("Enter")
+
+    def complete(self, label: str) -> None:
+        self.press_until("Control+Space", self.page.locator(".suggest-widget .monaco-list-row.focused", has_text=label))
         self.page.keyboard.press("Enter")
 
 
@@ -137,9 +191,9 @@ def start_vscode(
     trusted: bool = True,
 ) -> Iterator[VSCode]:
     """`workspace` is a folder or a .code-workspace file. A picture of the window is left in `home`."""
-    user = home / "code-server/User"
-    user.mkdir(parents=True, exist_ok=True)
-    (user / "settings.json").write_text(json.dumps(QUIET_SETTINGS | (settings or {})))
+    for name, values in {USER_SETTINGS: QUIET_SETTINGS, REMOTE_SETTINGS: settings or {}}.items():
+        (home / name).parent.mkdir(parents=True)
+        (home / name).write_text(json.dumps(values))
     command = [find_program("code-server"), "--extensions-dir", extensions, "--bind-addr", "127.0.0.1:0"]
     command += ["--auth", "none", "--disable-telemetry", "--disable-update-check", "--disable-proxy"]
     command += ["--disable-workspace-trust"] if trusted else []
@@ -157,7 +211,7 @@ def start_vscode(
             page.goto(f"{address}?{urlencode(query)}")
             try:
                 expect(page.locator(".editor-instance .view-line").first).to_be_visible()
-                yield VSCode(page)
+                yield VSCode(page, home)
             finally:
                 page.screenshot(path=home / "window.png")
 
