@@ -1,5 +1,6 @@
 """Installs candle-ls in each way that a user can, and runs it away from the checkout."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -10,11 +11,12 @@ from pathlib import Path
 
 import pytest
 from lsprotocol import types
-from pytest_lsp import client_capabilities, make_test_lsp_client
+from pytest_lsp import make_test_lsp_client
 
 from candle_ls import __version__
 from editors.editor_support import (
     REPOSITORY,
+    TIMEOUT_SECONDS,
     bind_transformer,
     copy_examples,
     replace_in,
@@ -99,23 +101,15 @@ def test_check_passes_a_model_and_fails_it_after_a_typo(command, examples):
 
 async def test_server_answers_a_hover(command, examples):
     file = examples / "transformer/src/lib.rs"
-    text = file.read_text()
+    uri, text = file.as_uri(), file.read_text()
     before = text.partition("linear(cfg.hidden_size, cfg.intermediate_size")[0].split("\n")
     client = make_test_lsp_client()
     await client.start_io(str(command), "server", "--stdio", cwd=examples, env=ENVIRONMENT)
-    try:
-        await client.initialize_session(
-            types.InitializeParams(client_capabilities("neovim"), root_uri=examples.as_uri())
-        )
-        client.text_document_did_open(
-            types.DidOpenTextDocumentParams(types.TextDocumentItem(file.as_uri(), "rust", 1, text))
-        )
-        hover = await client.text_document_hover_async(
-            types.HoverParams(
-                types.TextDocumentIdentifier(file.as_uri()), types.Position(len(before) - 1, len(before[-1]))
-            )
-        )
-    finally:
+    async with asyncio.timeout(TIMEOUT_SECONDS):
+        await client.initialize_session(types.InitializeParams(types.ClientCapabilities(), root_uri=examples.as_uri()))
+        client.text_document_did_open(types.DidOpenTextDocumentParams(types.TextDocumentItem(uri, "rust", 1, text)))
+        position = types.Position(len(before) - 1, len(before[-1]))
+        hover = await client.text_document_hover_async(types.HoverParams(types.TextDocumentIdentifier(uri), position))
         await client.shutdown_session()
         await client.stop()
     assert "layers.{i}.mlp.up.weight" in hover.contents.value
