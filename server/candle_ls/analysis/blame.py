@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..infer.events import Invocation, Probe
+from ..infer.events import Probe
 from ..infer.logic import atoms, conj, disj, negate, truth
 from ..infer.outcomes import as_formula
 from ..infer.values import Condition, Sym
@@ -19,10 +19,10 @@ class _Repair(NamedTuple):
     causes: dict[Sym, tuple[Sym, ...]]  # each with the arms that were tried besides
 
 
-def assign_blame(record: Record, top: Invocation, failed_visits: dict[Sym, list[Visit]]) -> None:
+def assign_blame(record: Record, failed_visits: dict[Sym, list[Visit]]) -> None:
     failed = [r for r in record.requests if type(r.read.loads) is Sym and r.read.loads.known is False]
     repairs = _Repairs({r.read.loads: r for r in failed}, failed_visits)
-    causes = repairs.of(top.outcome.succeeds if top.outcome.succeeds is not False else _formula(record.visits[:1])).causes
+    causes = repairs.of(_formula(record.visits[:1])).causes
     for request in failed:
         if request.read.loads in causes and (request.fate is Fate.READ or not request.guard):
             request.fate, request.alternatives = Fate.FAILS, causes[request.read.loads]

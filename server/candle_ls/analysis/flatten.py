@@ -34,7 +34,7 @@ class _Flattener:
             return record
         record.always_fails = invocation.outcome.succeeds is False
         if record.world.checkpoints:
-            assign_blame(record, invocation, self._visit_of)
+            assign_blame(record, self._visit_of)
         return record
 
     def _walk(self, visit: Visit) -> None:
@@ -56,7 +56,7 @@ class _Flattener:
             if type(event) is Read:
                 is_required = self._is_required(event.loads, visit, noted)
                 fate = Fate.SKIPPED if is_open is False else Fate.READ
-                record.requests.append(Request(visit, node, event, literals(is_open), own, loops, is_required, fate))
+                record.requests.append(Request(visit, node, event, literals(is_open), own, loops, is_required, len(record.requests), fate))
             else:
                 seen = Seen(visit, node, event, literals(is_open), loops, len(record.requests), is_open is not False)
                 record.events.setdefault(type(event), []).append(seen)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ..checkpoints.model import Checkpoint, Stored
 from ..infer.events import Event, Invocation, Loops, Read, World
 from ..infer.values import Guard, Root, Sym
-from ..project.definitions import Code, Function, Place
+from ..project.definitions import Code, Declared, Function, Place
 from ..syntax import ir
 from .settings import Binding
 
@@ -21,6 +21,24 @@ class Fate(Enum):
     FAILS = "fails"  # and the load with it
     RECOVERED = "recovered"  # it fails, and the code goes on
     SKIPPED = "skipped"  # with this checkpoint, the code does not get there
+
+
+class Spot(NamedTuple):
+    """A range in an item. It stays right when text above the item changes."""
+
+    declared: Declared
+    start: int
+    end: int
+
+    @property
+    def place(self) -> Place:
+        return self.declared.place(self.start, self.end)
+
+
+def name_spot(code: Code) -> Spot:
+    name = code.name.encode()
+    start = code.item.head.find(name, code.item.head.find(b"fn ") + 3)
+    return Spot(code, start, start + len(name))
 
 
 @dataclass(slots=True, eq=False)
@@ -35,8 +53,23 @@ class Site:
         return self.visit.invocation.code
 
     @property
+    def spot(self) -> Spot:
+        """Of a call that takes several lines, only the name."""
+        code, node = self.code, self.node
+        head = len(code.item.head)
+        if node.start < head:
+            return name_spot(code)
+        line_end = (code.item.body or b"").find(b"\n", node.start - head, node.end - head)
+        if line_end < 0:
+            return Spot(code, node.start, node.end)
+        if type(node) is ir.MethodCall:
+            return Spot(code, node.name_end - len(node.name.encode()), node.name_end)
+        first_line = (code.item.body or b"")[node.start - head : line_end].rstrip()
+        return Spot(code, node.start, node.name_end if type(node) is ir.Call else node.start + len(first_line))
+
+    @property
     def place(self) -> Place:
-        return self.code.place(self.node.start, self.node.end)
+        return self.spot.place
 
     def chain(self) -> Iterator["Site"]:
         """From here out to the entry's body."""
@@ -68,6 +101,7 @@ class Request(Site):
     own_guard: Guard
     loops: Loops
     is_required: bool
+    position: int  # in the record's list
     fate: Fate = Fate.READ
     alternatives: tuple[Sym, ...] = ()  # the other arms of a fallback, which failed too
 

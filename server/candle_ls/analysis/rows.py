@@ -35,6 +35,8 @@ class Row:
 
     def keys(self) -> list[str]:
         """Every member if the ranges are known, and else the family."""
+        if type(self.key) is str:
+            return [self.key]
         read = self.first.read
         return (read.members if read.status != "unsure" else None) or members_of(read.key) or [show_key(self.key)]
 

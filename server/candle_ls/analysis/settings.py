@@ -30,6 +30,10 @@ class Binding:
     manifest: Path | None = None  # None for flags
     is_certain: bool = True  # that it is meant for this entry
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.checkpoint or self.config or self.fixed) and self.prefix is None
+
 
 @dataclass
 class _Model:

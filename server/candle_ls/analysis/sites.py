@@ -1,6 +1,7 @@
 """Where in the user's own code something is shown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from ..infer.events import Lost, Prefix
@@ -8,11 +9,11 @@ from ..infer.keys import holes_of, leaves_of
 from ..infer.show import hole_text, show_key
 from ..infer.text import pieces_of
 from ..infer.values import OPAQUE, Choice, Sym, Value
-from ..project.definitions import Code, Place
-from .record import Record, Request, Site
+from ..project.definitions import Declared
+from .record import Record, Request, Site, Spot
 
 
-def is_own(code: Code) -> bool:
+def is_own(code: Declared) -> bool:
     return code.module.crate.project.owns(code.module)
 
 
@@ -20,6 +21,27 @@ def own_site(site: Site) -> Site:
     """The nearest call that the user can change, or else the outermost."""
     chain = [outer for outer in site.chain() if outer.node.end] or [site]
     return next((outer for outer in chain if is_own(outer.code)), chain[-1])
+
+
+def common_site(sites: Sequence[Site]) -> Site | None:
+    """The innermost call that leads to them all."""
+    shared = list(sites[0].chain())[::-1]
+    for site in {(site.visit, site.node): site for site in sites}.values():
+        pairs = zip(shared, list(site.chain())[::-1], strict=False)
+        shared = [ours for ours, _ in takewhile(lambda pair: pair[0].node is pair[1].node, pairs)]
+    return shared[-1] if shared else None
+
+
+def fixable_site(record: Record, site: Site, faulty: Sequence[Site]) -> Site:
+    """Steps out of dependencies, and out of helpers that also serve callers at which nothing is wrong."""
+    blamed = {outer.node for one in {s.visit: s for s in (site, *faulty)}.values() for outer in one.chain()}
+    site = own_site(site)
+    while site.visit.caller and is_own(site.visit.caller.code):
+        callers = {visit.caller.node for visit in record.visited[site.code] if visit.caller}
+        if callers <= blamed:
+            break
+        site = own_site(site.visit.caller)
+    return site
 
 
 class Hole(NamedTuple):
@@ -55,7 +77,7 @@ def _alternatives(text: Value) -> Iterator[str | Sym]:
 
 
 class Unresolved(NamedTuple):
-    place: Place
+    spot: Spot
     site: Site
     reason: str
     keys: tuple[str, ...] = ()
@@ -68,10 +90,10 @@ def unresolved_in(record: Record) -> list[Unresolved]:
         if hole.symbol.flags & OPAQUE and not (hole.symbol.op == "prefix" and found):
             keys = tuple(dict.fromkeys(show_key(request.key) for request in hole.requests))
             lost.append((hole.site, f"`{{{hole_text(hole.symbol)}}}` is not known: {_why(hole.symbol)}", keys))
-    unique: dict[tuple[Place, str], Unresolved] = {}
+    unique: dict[tuple[Spot, str], Unresolved] = {}
     for site, reason, keys in lost:
-        place = own_site(site).place
-        unique.setdefault((place, reason), Unresolved(place, site, reason, keys))
+        spot = own_site(site).spot
+        unique.setdefault((spot, reason), Unresolved(spot, site, reason, keys))
     return list(unique.values())
 
 

@@ -73,13 +73,13 @@ def amounts_of(record: Record, rows: Iterable[Row], dtype_for: Callable[[str], s
         tensors, members = record.world.tensors(request.root), request.read.members
         is_buffer, is_conditional = request.read.kind == "buffer", row.when is not None
         if tensors is not None and members and request.read.status in ("found", "unsure"):
-            for key in members:
+            for key in [row.key] if type(row.key) is str else members:
                 if (request.root, key) not in counted:
                     counted.add((request.root, key))
                     count, dtype = math.prod(tensors[key].shape), (dtype_for and dtype_for(key)) or tensors[key].dtype
                     yield Amount(key, 1, count, dtype, _bytes(dtype, count), is_buffer, row.condition is not True)
-        elif (request.root, request.key) not in counted:
-            counted.add((request.root, request.key))
+        elif (identity := (request.root, row.key if type(row.key) is str else request.key)) not in counted:
+            counted.add(identity)
             keys = row.keys() if dtype_for else [show_key(row.key)]
             for key in keys:
                 repeats, count = (1, _count(row)) if len(keys) > 1 else (_repeats(row), _total(row))
@@ -104,7 +104,7 @@ def _count(row: Row) -> Value:
 
 
 def _repeats(row: Row) -> Value:
-    key = row.first.key
+    key = row.key if type(row.key) is str else row.first.key
     is_counted = type(key) is Sym and key.flags & COUNTER
     total: Value = 1
     for index in [loop for loop in row.first.loops if type(loop) is Sym] if is_counted else indices_of(key):

@@ -87,18 +87,23 @@ class Workspace:
             try:
                 record = self._bound_record(entry)
             except (InputError, NotYet) as error:
-                record = self._run(entry, self._unbound)
+                record = self.unbound_record(entry)
                 if isinstance(error, InputError):
                     self.input_problems[entry] = str(error)
             self._current[entry] = record
         return self._current[entry]
 
+    def unbound_record(self, entry: Function) -> Record:
+        return self._run(entry, self._unbound)
+
     def _bound_record(self, entry: Function) -> Record:
         binding = self.bound.get(entry)
-        if binding is None:
-            scout = self._run(entry, self._unbound)
-            world = bindings.with_literal_files(scout, self.inputs)
-            return self._run(entry, self._in_world(entry, "bound", world)) if world else scout
+        if binding is None or binding.is_empty:
+            scout = self.unbound_record(entry)
+            literal = bindings.with_literal_files(scout, self.inputs)
+            record = self._run(entry, self._in_world(entry, "bound", literal)) if literal else scout
+            record.binding = binding
+            return record
         if binding not in self._worlds:
             self._worlds[binding] = bindings.world_of(binding, self.inputs)
         world, checkpoint = self._worlds[binding]

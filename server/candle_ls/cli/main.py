@@ -1,15 +1,63 @@
-import sys, json, argparse
-from pathlib import Path
-from ..analysis.session import Session
-from ..analysis.settings import Binding
-from ..analysis.rows import rows_of
-from ..infer.show import show
-def main():
-    sys.setrecursionlimit(10000)
-    p=argparse.ArgumentParser(); p.add_argument("verb"); p.add_argument("path",type=Path)
-    for f in "entry config format".split(): p.add_argument("--"+f)
-    p.add_argument("--checkpoint",action="append",default=[])
-    a=p.parse_args(); s=Session(None); w=s.workspace_of(a.path,True)
-    es=w.entries.named(a.entry) if a.entry else w.entries.declared_in(w.project.modules_under(a.path))
-    if a.entry: w.bind(es[0],Binding(a.entry,Path("."),tuple(a.checkpoint),a.config))
-    print(json.dumps({"models":[{"entry":r.name,"tensors":[{"key":k,"when":row.when,"shape":row.shape and [d if type(d) is int else show(d) for d in row.shape] or (None if row.shape is None else [])} for row in rows_of(r) for k in row.keys()]} for r in map(w.record,es)]}))
+"""The `candle-ls` command."""
+
+import gc
+import io
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from ..analysis.deep_stack import start_with_deep_stack
+from .arguments import Options, parse_arguments
+
+_INTERRUPTED, _BROKEN_PIPE = 130, 141
+
+
+def main() -> NoReturn:
+    options = parse_arguments(None)
+    gc.disable()  # imports and one command make no garbage worth the passes
+    status = [2]
+    try:
+        if options.command == "server":
+            from ..lsp.server import serve
+
+            status[0] = serve()
+        else:
+            start_with_deep_stack(lambda: status.append(_run_to_the_end(options))).join()
+    except KeyboardInterrupt:
+        status.append(_INTERRUPTED)
+    os._exit(status[-1])  # freeing every record one by one would take a tenth of the run
+
+
+def _run_to_the_end(options: Options) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        return _BROKEN_PIPE
+    return status
+
+
+def run(options: Options) -> int:
+    """The exit status."""
+    from ..analysis.inputs import InputError
+    from ..project.manifest import ProjectError
+    from .selection import Selection
+    from .terminal import Terminal
+
+    terminal = Terminal()
+    try:
+        status: int = import_module(f"{__package__}.{options.command}").run(options, Selection(options, terminal), terminal)
+    except (InputError, ProjectError) as error:
+        terminal.note(str(error), "error")
+    except BrokenPipeError:
+        raise
+    except Exception as fault:
+        if os.environ.get("CANDLE_LS_DEBUG"):
+            raise
+        terminal.note(f"candle-ls failed with {fault!r}; please report it, with CANDLE_LS_DEBUG=1 for details", "error")
+    else:
+        return status
+    return 2

@@ -101,11 +101,6 @@ class Function(Code):
     def signature(self) -> Signature:
         return declarations.signature(self.item.head)
 
-    @property
-    def name_place(self) -> Place:
-        start = self.item.head.find(self.name.encode(), self.item.head.find(b"fn ") + 3)
-        return self.place(start, start + len(self.name.encode()))
-
 
 class Constant(Code):
     pass

@@ -1,0 +1,134 @@
+"""Sorts the keys that a checkpoint lacks by their cause."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ..analysis.families import segments_of
+from ..analysis.ledger import Ledger
+from ..analysis.record import Fate, Request
+from ..analysis.rows import distinct_holes
+from ..infer.candle.reads import fits
+from ..infer.keys import holes_of
+from ..infer.show import show_key
+from ..infer.text import is_numeric
+from .renaming import Change, Unread, Wanted, outline
+
+MAX_SEARCHES = 60  # for a change that explains a key; the other keys go without a suggestion
+_MAX_COMPARED = 300  # kinds of key that each change is tried on
+_HEAD = re.compile(r"(^|\.)(\w*head|output|output_proj\w*|proj_out|decoder|embed_out)\.weight$")
+_TOKEN_TABLE = re.compile(r"(embed_tokens|(token|tok|word)s?_?emb\w*|wte|shared|embed|embed_in|embeddings?)\.weight$")
+
+
+class Absent(NamedTuple):
+    request: Request
+    key: str
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(self.key, self.request.read.shape)
+
+    @property
+    def is_certain(self) -> bool:
+        return self.request.fate is Fate.FAILS
+
+
+class Cause(NamedTuple):
+    kind: str  # nested, skipped, changed, tied, absent, or a kind of spelling
+    detail: Change | str = ""
+
+
+@dataclass
+class Group:
+    cause: Cause
+    members: dict[Absent, str | None] = field(default_factory=dict)  # each with the key that was meant
+
+
+class Causes:
+    def __init__(self, ledger: Ledger, unread: Unread) -> None:
+        self._ledger = ledger
+        self._unread = unread
+        self._groups: dict[Cause, Group] = {}
+        self._left = list(dict.fromkeys(absent for request in ledger.requests for absent in _absent(request)))
+
+    def groups(self) -> list[Group]:
+        for explain in (self._unseen, self._respelled):
+            self._take(explain)
+        self._learn_changes()
+        self._take(self._tied)
+        self._take(lambda absent: (Cause("absent", outline(self.absent_module(absent.key))), None))
+        # What is merely possible, or tried in vain, is not reported. It still claims the tensors that it means.
+        for request in self._ledger.requests if self._groups else ():
+            for cause in self._groups if request.read.status == "missing" and request.fate is not Fate.FAILS else ():
+                for key in request.read.members or () if type(cause.detail) is Change else ():
+                    self._unread.claim(cause.detail.apply(key) or "")
+        return list(self._groups.values())
+
+    def _take(self, explain: Callable[[Absent], tuple[Cause, str | None] | None]) -> None:
+        explained = [(absent, explain(absent)) for absent in self._left]
+        self._left = [absent for absent, answer in explained if answer is None]
+        for absent, answer in explained:
+            if answer:
+                self._groups.setdefault(answer[0], Group(answer[0])).members[absent] = answer[1]
+                self._unread.claim(answer[1] or "")
+
+    def _unseen(self, absent: Absent) -> tuple[Cause, None] | None:
+        """It is in the file, where candle does not look."""
+        checkpoint = self._ledger.checkpoint
+        for state, tensors in checkpoint.nested.items():
+            if absent.key in tensors or absent.key.removeprefix(f"{state}.") in tensors:
+                return Cause("nested", state), None
+        if checkpoint.nested and not self._ledger.tensors:
+            return Cause("nested", max(checkpoint.nested, key=lambda state: len(checkpoint.nested[state]))), None
+        return (Cause("skipped", checkpoint.skipped[absent.key]), None) if absent.key in checkpoint.skipped else None
+
+    def _respelled(self, absent: Absent) -> tuple[Cause, str] | None:
+        found = self._unread.respelled(*absent.wanted)
+        return found and (Cause(found[0]), found[1])
+
+    def _learn_changes(self) -> None:
+        tried: set[str] = set()
+        while self._unread.tensors and len(tried) < MAX_SEARCHES:
+            kinds = {outline(absent.key): absent.wanted for absent in reversed(self._left)}
+            first = next((kind for kind in reversed(kinds) if kind not in tried), None)
+            if first is None:
+                return
+            tried.add(first)
+            if change := self._unread.best_change(kinds[first], list(kinds.values())[-_MAX_COMPARED:]):
+                self._take_changed(change)
+
+    def _take_changed(self, change: Change) -> None:
+        cause = Cause("changed", change)
+        self._take(lambda absent: (cause, meant) if (meant := self._unread.after(change, absent.wanted)) else None)
+
+    def _tied(self, absent: Absent) -> tuple[Cause, str] | None:
+        if not _HEAD.search(absent.key) or any(map(str.isdecimal, absent.key.split("."))):
+            return None
+        tables = [key for key, stored in self._ledger.tensors.items() if len(stored.shape) == 2 and _TOKEN_TABLE.search(key)]
+        fitting = [key for key in tables if fits(absent.wanted.shape, self._ledger.tensors[key].shape) and "pos" not in key]
+        return (Cause("tied", absent.key), fitting[0]) if fitting else None
+
+    def absent_module(self, key: str) -> str:
+        """The shortest start of a key that no stored key has."""
+        segments = segments_of(key)
+        starts = (".".join(segments[:end]) for end in range(1, len(segments)))
+        return next((start for start in starts if re.sub(r"\{[^{}]*\}", "0", start) not in self._modules), key)
+
+    @cached_property
+    def _modules(self) -> set[str]:
+        found: set[str] = set()
+        for key in self._ledger.tensors:
+            while (key := key.rpartition(".")[0]) and key not in found:
+                found.add(key)
+        return found
+
+
+def _absent(request: Request) -> Iterator[Absent]:
+    read = request.read
+    if request.fate is Fate.FAILS and read.status == "missing":
+        yield from (Absent(request, key) for key in read.members or ())
+    elif read.status == "unsure" and not read.members and request.fate is Fate.READ:
+        if request.is_required and not request.guard and all(map(is_numeric, holes_of(read.key))):
+            yield Absent(request, show_key(distinct_holes(read.key)))

@@ -1,0 +1,38 @@
+"""`config-named`: a name is built from a config value that is not known."""
+
+from collections.abc import Iterator
+
+from ..analysis.record import Record, Request, Site
+from ..analysis.rows import distinct_holes
+from ..analysis.sites import holes_in, own_site
+from ..infer.candle import catalog
+from ..infer.keys import leaves_of
+from ..infer.show import show, show_key
+from ..infer.values import CONFIG, OPAQUE, Sym
+from .finding import Finding, Named, listed
+
+
+def config_named(record: Record) -> Iterator[Finding]:
+    found: list[tuple[Site, Sym, list[Request]]] = [(r, r.read.chosen_by, [r]) for r in record.live if r.read.chosen_by]
+    for symbol, site, requests in holes_in(record):
+        is_in_leaf = isinstance(site, Request) and site.read.via in catalog.LAYERS
+        # A plain parameter of an entry is for its caller to choose, and is no config.
+        if symbol.flags & CONFIG and not symbol.flags & OPAQUE and (is_in_leaf or _has_field(symbol)):
+            found.append((site, symbol, requests))
+    groups: dict[object, tuple[Site, dict[str, None], list[Request]]] = {}
+    for site, symbol, requests in found:
+        if symbol.flags & CONFIG:
+            _, values, all_requests = groups.setdefault(own_site(site).spot, (own_site(site), {}, []))
+            values[show(symbol)] = None
+            all_requests += requests
+    for site, values, requests in groups.values():
+        keys = list(dict.fromkeys(show_key(distinct_holes(request.key)) for request in requests))
+        subject = f"the name `{keys[0]}` depends" if len(keys) == 1 else f"`{keys[0]}` and {len(keys) - 1:,} more names depend"
+        message = f"{subject} on {listed(values)}, which is not known; bind a config to resolve it"
+        yield Finding("config-named", "warning", message, site.spot, list(map(Named, keys)), requests)
+
+
+def _has_field(symbol: Sym) -> bool:
+    if symbol.op == "field" and not symbol.args[1].isdecimal():
+        return any(leaf.op == "name" and leaf.args[0] != "self" for leaf in leaves_of(symbol))
+    return symbol.op not in ("loop", "counter") and any(_has_field(arg) for arg in symbol.args if type(arg) is Sym)

@@ -1,0 +1,134 @@
+"""`duplicate-key`: two layers get one key by accident."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..analysis.families import shape_text
+from ..analysis.ledger import Ledger
+from ..analysis.record import Fate, Record, Request, Site, Visit
+from ..analysis.rows import distinct_holes
+from ..analysis.sites import own_site
+from ..infer.candle import catalog
+from ..infer.candle.reads import fits
+from ..infer.events import RootMade
+from ..infer.keys import indices_of, range_of
+from ..infer.show import show_key
+from ..infer.structure import builders_in
+from ..infer.values import COUNTER, OPAQUE, Sym
+from .finding import Finding, Named, listed
+from .renaming import Unread, Wanted
+
+CODE = "duplicate-key"
+
+
+class Repeat(NamedTuple):
+    first: Request
+    again: Request  # the same request, where a loop repeats it
+
+
+def duplicates_on_varmaps(record: Record) -> Iterator[Finding]:
+    repeats = list(_repeats(record, [request for request in record.live if request.root.backing == "varmap"]))
+    for first, again in repeats:
+        if first.read.shape and again.read.shape and all(type(n) is int for n in first.read.shape) and not fits(again.read.shape, first.read.shape):
+            key = show_key(again.key)
+            message = f"the VarMap already has `{key}` as {shape_text(first.read.shape)}, but the code asks for {shape_text(again.read.shape)}"
+            yield Finding("shape-mismatch", "error", message, _site(Repeat(first, again)).spot, [Named(key)], [again, first])
+    alike = (r for r in repeats if r.first.read.shape == r.again.read.shape and _is_accidental(record, r))
+    for site, group in _by_site(alike):
+        keys = list(dict.fromkeys(show_key(distinct_holes(repeat.again.key)) for repeat in group))
+        message = f"{_who(group[0])} {listed(keys)}, so the VarMap gives them the same variables"
+        yield Finding(CODE, "warning", message, site.spot, list(map(Named, keys)), [group[0].again, group[0].first])
+
+
+def duplicates_in_checkpoint(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
+    """Reading a tensor twice is harmless, unless others that fit are left."""
+    record = ledger.record
+    found = [r for r in ledger.requests if r.fate is Fate.READ and r.read.status == "found" and r.root.backing != "varmap"]
+    repeats = _repeats(record, found) if unread.tensors else ()
+    for site, group in _by_site(repeat for repeat in repeats if _is_accidental(record, repeat)):
+        wanted = list({Wanted(key, r.again.read.shape): None for r in group for key in r.again.read.members or ()})
+        meant = {one.key: _meant(unread, one, wanted) for one in wanted[:1]}
+        meant |= {one.key: _meant(unread, one, wanted) for one in wanted[1:] if all(meant.values())}
+        if all(meant.values()):
+            message = f"{_who(group[0])} {listed(meant)}, while {listed(filter(None, meant.values()))} in {ledger.checkpoint.name} is never read"
+            for other in meant.values():
+                unread.claim(other or "")
+            keys = [Named(key, other) for key, other in meant.items()]
+            yield Finding(CODE, "warning", message, site.spot, keys, [group[0].again, group[0].first])
+
+
+def _meant(unread: Unread, wanted: Wanted, others: list[Wanted]) -> str | None:
+    change = unread.best_change(wanted, others[:20]) or unread.next_in_series(wanted)
+    return change and unread.after(change, wanted)
+
+
+def _who(repeat: Repeat) -> str:
+    is_loop = [site.node for site in repeat.first.chain()] == [site.node for site in repeat.again.chain()]
+    return "every pass of the loop asks for" if is_loop else "an earlier layer also asks for"
+
+
+def _repeats(record: Record, requests: list[Request]) -> Iterator[Repeat]:
+    made = record.seen(RootMade)
+    starts = {seen.event.root: [one.position for one in made if one.event.root == seen.event.root] for seen in made}
+    outer_loops = {seen.event.root: seen.loops for seen in made}
+    firsts: dict[object, Request] = {}
+    for request in requests:
+        key = request.key
+        if type(key) is Sym and key.flags & (OPAQUE | COUNTER):
+            continue
+        # One line that makes a root may run twice, and then makes two.
+        first = firsts.setdefault((request.root, bisect_right(starts.get(request.root, []), request.position), key), request)
+        idle = [
+            loop
+            for loop in request.loops
+            if type(loop) is Sym and loop not in indices_of(key) and loop not in outer_loops.get(request.root, ())
+        ]
+        if first is not request and set(first.guard) <= set(request.guard) and (type(key) is str or _share_loops(first, request)):
+            yield Repeat(first, request)
+        elif any((span := range_of(loop)) is None or len(span[:2]) > 1 for loop in idle) and not any(g.flags & idle[0].flags for g in request.guard):
+            yield Repeat(request, request)
+
+
+def _share_loops(first: Request, again: Request) -> bool:
+    return all(index in again.loops and index in first.loops for index in indices_of(first.key))
+
+
+def _is_accidental(record: Record, repeat: Repeat) -> bool:
+    """Tying goes through a plain `get`, another kind of layer, or an embedding. A model may also be built twice."""
+    first, again = repeat.first.read, repeat.again.read
+    makes_layer = again.via in catalog.LAYERS or (again.init is not None and repeat.first.node is repeat.again.node)
+    if not makes_layer or first.via != again.via or again.via == "embedding":
+        return False
+    return not _builds_whole_model(record, _parting(repeat))
+
+
+def _parting(repeat: Repeat) -> list[Site]:
+    """The second request's calls, from the one that the first does not share."""
+    ours, theirs = list(repeat.again.chain())[::-1], list(repeat.first.chain())[::-1]
+    if repeat.first is repeat.again:
+        inner_loop = len(repeat.again.loops)
+        return ours[max((at for at, site in enumerate(ours) if len(site.visit.loops) < inner_loop), default=0) :]
+    shared = sum(a.visit is b.visit for a, b in zip(ours, theirs, strict=False))
+    return ours[max(shared - 1, 0) :]
+
+
+def _builds_whole_model(record: Record, parting: list[Site]) -> bool:
+    visits: list[Visit] = [site.visit for site in parting[1:2]]
+    return any(
+        {request.key for request in record.requests[visit.first : visit.last]} >= {r.key for r in record.live if r.root in {b.root for b in builders}}
+        for visit in visits
+        if (builders := list(builders_in(visit.invocation.key.args))) and all(builder.prefix is None for builder in builders)
+    )
+
+
+def _site(repeat: Repeat) -> Site:
+    return own_site(_parting(repeat)[0])
+
+
+def _by_site(repeats: Iterator[Repeat]) -> list[tuple[Site, list[Repeat]]]:
+    groups: dict[object, tuple[Site, list[Repeat]]] = {}
+    for repeat in repeats:
+        site = _site(repeat)
+        groups.setdefault(site.spot, (site, []))[1].append(repeat)
+    return list(groups.values())

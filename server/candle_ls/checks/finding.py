@@ -1,0 +1,69 @@
+"""What a rule reports."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ..analysis.families import numbers_text, segments_of, without_numbers
+from ..analysis.record import Site, Spot
+from ..project.definitions import Place
+
+Severity = Literal["error", "warning", "information", "hint"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "information", "hint")
+_MAX_RELATED = 8
+_MAX_LISTED = 3
+
+
+class Named(NamedTuple):
+    key: str
+    suggest: str | None = None
+
+
+@dataclass(eq=False)
+class Finding:
+    code: str
+    severity: Severity
+    message: str
+    spot: Spot
+    keys: Sequence[Named] = ()
+    sites: Sequence[Site] = ()  # the requests or other events that it is about
+    cause: object = None  # what a quick fix needs to know
+
+    @property
+    def place(self) -> Place:
+        return self.spot.place
+
+    @property
+    def related(self) -> list[tuple[Place, str]]:
+        """The calls that lead from the finding to the request, then the other requests."""
+        found: dict[Spot, str] = {}
+        for site in self.sites[0].chain() if self.sites else ():
+            if site.spot == self.spot:
+                break
+            if site.node.end:
+                found = {site.spot: f"{'through' if found else 'asked for in'} `{site.code.short_name}`", **found}
+        for site in {site.node: site for site in self.sites}.values():
+            found.setdefault(site.spot, f"also in `{site.code.short_name}`")
+        return [(spot.place, text) for spot, text in found.items() if spot != self.spot][-_MAX_RELATED:]
+
+
+def folded(keys: Iterable[str]) -> list[str]:
+    """Keys that differ only in their indices, as `layers.{0..12}.bias`."""
+    groups: dict[str, list[str]] = {}
+    for key in dict.fromkeys(keys):
+        groups.setdefault(without_numbers(key), []).append(key)
+    return [text for group in groups.values() for text in _folded(group)]
+
+
+def _folded(keys: list[str]) -> list[str]:
+    columns = [set(column) for column in zip(*map(segments_of, keys), strict=False)]
+    if not all(len(column) == 1 or all(map(str.isdecimal, column)) for column in columns):
+        return keys
+    return [".".join(c.pop() if len(c) == 1 else f"{{{numbers_text(int(n[:30]) for n in c).strip('[]')}}}" for c in columns)]
+
+
+def listed(keys: Iterable[str]) -> str:
+    texts = [f"`{key}`" for key in folded(keys)]
+    if len(texts) > _MAX_LISTED:
+        texts[_MAX_LISTED - 1 :] = ["others"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))

@@ -1,0 +1,170 @@
+"""Works out which stored tensors were meant: one change of segments that turns many missing keys into unread ones."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
+
+from ..analysis.families import segments_of
+from ..checkpoints.model import Stored
+from ..infer.candle.reads import Shape, fits
+
+_MAX_CANDIDATES = 64  # from each index
+_MAX_TRIED = 6  # changes, for one key
+_ALIKE = 0.6  # a similarity at which the names alone are evidence
+_MARGIN = 0.1  # by which the best change must beat the next
+_NUMBER = re.compile(r"\d+|\{[^{}]*\}")
+_MARK = "\0"
+
+_G, _V = "parametrizations.weight.original0", "parametrizations.weight.original1"
+NORM_NAMES, WEIGHT_NORM = "norm names", "weight norm"
+# The other spellings of a leaf, each with whether it has the same shape.
+_SPELLINGS = {
+    NORM_NAMES: [("weight", "gamma", True), ("bias", "beta", True), ("gamma", "weight", True), ("beta", "bias", True)],
+    WEIGHT_NORM: [
+        *[("weight_g", _G, True), ("weight_v", _V, True), (_G, "weight_g", True), (_V, "weight_v", True)],
+        *[("weight", "weight_v", True), ("weight", _V, True), ("weight_v", "weight", True), (_V, "weight", True)],
+        *[("weight_g", "weight", False), (_G, "weight", False)],
+    ],
+}
+
+
+def outline(key: str) -> str:
+    """With a mark for each number and each hole."""
+    return _NUMBER.sub(_MARK, key)
+
+
+def _first_member(key: str) -> str:
+    return re.sub(r"\{[^{}]*\}", "0", key) if "{" in key else key
+
+
+def _indices(segments: Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(str.isdecimal, segments))
+
+
+class Change(NamedTuple):
+    """After `context`, `old` becomes `new`. A number that the two share is carried over."""
+
+    context: tuple[str, ...]
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+    @staticmethod
+    def between(key: str, stored: str) -> "Change":
+        ours, theirs, start, kept = key.split("."), stored.split("."), 0, 0
+        most = min(len(ours), len(theirs))
+        while start < most - 1 and ours[start] == theirs[start]:
+            start += 1
+        while start + kept < most and ours[-1 - kept] == theirs[-1 - kept]:
+            kept += 1
+        return Change(tuple(ours[:start]), tuple(ours[start : len(ours) - kept]), tuple(theirs[start : len(theirs) - kept]))
+
+    @property
+    def span(self) -> range:
+        return range(len(self.context), len(self.context) + len(self.old))
+
+    def apply(self, key: str) -> str | None:
+        segments, span = segments_of(key), self.span
+        own, old, new = ".".join(segments[span.start : span.stop]), ".".join(self.old), ".".join(self.new)
+        if outline(".".join(segments[: span.stop])) != outline(".".join(self.context + self.old)):
+            return None
+        if new and _NUMBER.findall(new) == _NUMBER.findall(old):
+            numbers = iter(_NUMBER.findall(own))
+            new = _NUMBER.sub(lambda _: next(numbers), new)
+        elif new and own != old:
+            return None
+        return ".".join([*segments[: span.start], *[new] * bool(self.new), *segments[span.stop :]])
+
+    @property
+    def likeness(self) -> float:
+        old, new = ".".join(self.old).lower()[:200], ".".join(self.new).lower()[:200]
+        if not old or not new:
+            return 0.9
+        initials = self.old[-1][:1].lower() == self.new[-1].rpartition("_")[2][:1].lower() or old[0] == new[0]
+        return SequenceMatcher(None, old, new).ratio() + 0.2 * initials
+
+
+class Wanted(NamedTuple):
+    key: str  # a family's first member stands for it
+    shape: Shape | None
+
+
+class Unread:
+    """The tensors that nothing reads, less those that a suggestion has claimed."""
+
+    def __init__(self, tensors: Mapping[str, Stored]) -> None:
+        self.tensors = dict(tensors)
+
+    def claim(self, key: str) -> None:
+        for member in self._by_outline.get(outline(key), ()) if "{" in key else (key,):
+            self.tensors.pop(member, None)
+
+    def has(self, key: str, shape: Shape | None) -> bool:
+        stored = self.tensors.get(_first_member(key))
+        return stored is not None and fits(shape, stored.shape)
+
+    def respelled(self, key: str, shape: Shape | None) -> tuple[str, str] | None:
+        """The kind of the other spelling that is stored, and that key."""
+        for kind, spellings in _SPELLINGS.items():
+            for ours, theirs, has_same_shape in spellings:
+                if f".{key}".endswith(f".{ours}") and self.has(other := key.removesuffix(ours) + theirs, shape if has_same_shape else None):
+                    return kind, other
+        return None
+
+    def after(self, change: Change, wanted: Wanted) -> str | None:
+        """The stored key that a change leads to. Its leaf may be spelled another way besides."""
+        key = change.apply(wanted.key)
+        if key is None or self.has(key, wanted.shape):
+            return key
+        return other[1] if (other := self.respelled(key, wanted.shape)) else None
+
+    def best_change(self, wanted: Wanted, others: Sequence[Wanted]) -> Change | None:
+        """None unless one change stands out, by the keys that it explains or by its likeness."""
+        key = _first_member(wanted.key)
+        changes = sorted({Change.between(key, stored) for stored in self._candidates(key, wanted.shape)}, key=lambda c: (-c.likeness, c))
+        scored = sorted(
+            ((sum(self.after(change, other) is not None for other in others) or 1, change.likeness, change) for change in changes[:_MAX_TRIED]),
+            reverse=True,
+        )
+        if not scored:
+            return None
+        count, likeness, best = scored[0]
+        if len(scored) > 1 and scored[1][0] == count and likeness - scored[1][1] < _MARGIN:
+            return None
+        is_shape_known = wanted.shape is not None and all(type(dimension) is int for dimension in wanted.shape)
+        return best if likeness >= _ALIKE or count > 2 or (is_shape_known and len(changes) == 1) else None
+
+    def next_in_series(self, wanted: Wanted) -> Change | None:
+        """To the first key that differs only in a number."""
+        series = (key for key in self._by_outline.get(outline(wanted.key), ()) if self.has(key, wanted.shape))
+        return next((Change.between(wanted.key, key) for key in series), None)
+
+    def _candidates(self, key: str, shape: Shape | None) -> Iterator[str]:
+        segments = key.split(".")
+        indices, parent, leaf = _indices(segments), segments[:-1], segments[-1]
+        by_indices, by_ending = self._indexes
+        for group in (by_indices.get(indices, ()), by_ending.get(tuple(segments[-2:]), ())[:_MAX_CANDIDATES]):
+            fitting = [stored for stored in group if self.has(stored, shape)]
+            fitting.sort(key=lambda stored: -len(set(stored.split(".")).intersection(segments)))
+            for stored in fitting[:_MAX_CANDIDATES]:
+                theirs = stored.split(".")
+                if theirs[-1] == leaf or (theirs[:-1] == parent and {leaf, theirs[-1]} != {"weight", "bias"}):
+                    yield stored
+
+    @cached_property
+    def _indexes(self) -> tuple[dict[tuple[str, ...], list[str]], dict[tuple[str, ...], list[str]]]:
+        by_indices: dict[tuple[str, ...], list[str]] = {}
+        by_ending: dict[tuple[str, ...], list[str]] = {}
+        for key in self.tensors:
+            segments = key.split(".")
+            by_indices.setdefault(_indices(segments), []).append(key)
+            by_ending.setdefault(tuple(segments[-2:]), []).append(key)
+        return by_indices, by_ending
+
+    @cached_property
+    def _by_outline(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for key in self.tensors:
+            found.setdefault(outline(key), []).append(key)
+        return found

@@ -1,0 +1,79 @@
+"""Runs every rule on a record, and merges the findings of several records."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import cast
+
+from ..analysis.ledger import ledgers_of
+from ..analysis.record import Record, Site
+from ..analysis.settings import Settings
+from ..infer.events import ConfigRead
+from .allow import is_allowed
+from .conditional_tensor import conditional_tensors
+from .config_field import config_fields
+from .config_named import config_named
+from .duplicate_key import duplicates_in_checkpoint, duplicates_on_varmaps
+from .empty_varmap import empty_varmaps
+from .finding import SEVERITIES, Finding
+from .missing_tensor import failed_probes, missing_tensors
+from .renaming import Unread
+from .shape_mismatch import shape_mismatches
+from .unresolved_key import unresolved_keys
+from .untracked_var import untracked_vars
+from .unused_tensor import unused_tensors
+from .variable_updates import variable_updates
+
+_ABOUT_THE_UNKNOWN = (config_named, conditional_tensors, unresolved_keys)
+_ABOUT_FAULTS = (config_fields, failed_probes, duplicates_on_varmaps, empty_varmaps, untracked_vars, variable_updates)
+
+
+def findings_of(record: Record) -> list[Finding]:
+    """Before settings and `allow` comments."""
+    if Finding not in record.derived:
+        faults = [*(finding for rule in _ABOUT_FAULTS for finding in rule(record)), *_against_checkpoints(record)]
+        unknowns = [finding for rule in _ABOUT_THE_UNKNOWN for finding in rule(record)]
+        record.derived[Finding] = [finding for finding in faults if not any(map(_is_unfinished, finding.sites[:1]))] + unknowns
+    return cast(list[Finding], record.derived[Finding])
+
+
+def _against_checkpoints(record: Record) -> Iterator[Finding]:
+    is_refused = any(seen.event.problems and seen.event.certain for seen in record.seen(ConfigRead))
+    for ledger in ledgers_of(record):
+        unread = Unread(ledger.unread)  # in this order: each rule claims the tensors that it suggests
+        yield from missing_tensors(ledger, unread)
+        yield from shape_mismatches(ledger)
+        yield from duplicates_in_checkpoint(ledger, unread)
+        yield from () if is_refused else unused_tensors(ledger, unread)
+
+
+def _is_unfinished(site: Site) -> bool:
+    """Whether a half-typed line may change what happens at a site. A `let` cannot: its variable is unknown."""
+    for outer in site.chain():
+        item = outer.code.item
+        if outer.code.body.broken and not (item.gaps and all((item.head + (item.body or b"")).startswith(b"let", gap) for gap in item.gaps)):
+            return True
+    return False
+
+
+def reported(records: Iterable[Record], settings: Settings) -> list[tuple[Finding, Record]]:
+    """One finding for each place. What a binding has decided is not reported as unknown for another entry."""
+    records = sorted(dict.fromkeys(records), key=lambda record: not _is_bound(record))
+    decided = {code for record in records if _is_bound(record) for code in record.visited}
+    unique: dict[object, tuple[Finding, Record]] = {}
+    for record in records:
+        for finding in findings_of(record):
+            is_unknown = finding.code in ("config-named", "conditional-tensor", "unresolved-key")
+            if is_unknown and not _is_bound(record) and finding.spot.declared in decided:
+                continue
+            manifest = finding.spot.declared.module.crate.package.manifest
+            level = settings.level(finding.code, manifest.folder if manifest else None) or finding.severity
+            if level != "off" and not is_allowed(finding.code, finding.place):
+                key = finding.code, finding.place
+                first = unique.setdefault(key, (replace(finding, severity=level), record))
+                if first[1] is record or not is_unknown:
+                    unique.setdefault((key, finding.message) if first[0].message != finding.message else key, (replace(finding, severity=level), record))
+    return sorted(unique.values(), key=lambda pair: (pair[0].place.file.path, pair[0].place.start, SEVERITIES.index(pair[0].severity)))
+
+
+def _is_bound(record: Record) -> bool:
+    return bool(record.world.checkpoints or record.world.config or record.world.fixed)

@@ -1,0 +1,12 @@
+"""`unresolved-key`: the analysis lost a builder or a name."""
+
+from collections.abc import Iterator
+
+from ..analysis.record import Record
+from ..analysis.sites import unresolved_in
+from .finding import Finding, Named
+
+
+def unresolved_keys(record: Record) -> Iterator[Finding]:
+    for spot, site, reason, keys in unresolved_in(record):
+        yield Finding("unresolved-key", "hint", reason, spot, list(map(Named, keys)), [site])

@@ -1,0 +1,94 @@
+"""The command line."""
+
+import argparse
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .. import __version__
+from ..checkpoints.dtypes import DTYPES
+
+_EXAMPLES = {
+    "keys": ["keys examples/transformer", "keys --entry Llama::load --config config.json --include attn"],
+    "check": ["check --entry Bert::load --checkpoint model.safetensors", "check --strict --format github"],
+    "where": ["where model.layers.3.mlp.up_proj.weight", 'where "cannot find tensor lm_head.weight" src'],
+    "size": ["size --set cfg.num_hidden_layers=2", "size --config config.json --dtype f16 --exclude norm"],
+}
+_PURPOSES = {
+    "keys": "list the tensors of each entry",
+    "check": "report what is wrong or not known",
+    "where": "show the calls that ask for a key",
+    "size": "count parameters, buffers and bytes",
+}
+_FORMATS = {"keys": ("nnef",), "check": ("github",)}
+
+
+@dataclass
+class Options:
+    command: str = ""
+    path: Path = Path()
+    key: str = ""
+    entry: str | None = None
+    config: str | None = None
+    checkpoint: list[str] = field(default_factory=list)
+    prefix: str | None = None
+    set: list[tuple[str, str]] = field(default_factory=list)
+    include: list[str] = field(default_factory=list)
+    exclude: list[str] = field(default_factory=list)
+    format: str = "text"
+    strict: bool = False
+    dtype: str | None = None
+
+
+def parse_arguments(words: list[str] | None) -> Options:
+    parser = argparse.ArgumentParser(
+        prog="candle-ls",
+        description="Works out the tensor keys and shapes of candle models, and checks them against checkpoints.",
+        epilog=_epilog([examples[0] for examples in _EXAMPLES.values()])
+        + "\n\nexit status: 0 clean; 1 `check` found an error, or `where` nothing; 2 bad usage or unreadable input",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"candle-ls {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    server = commands.add_parser("server", help="run the language server on stdio")
+    server.add_argument("--stdio", action="store_true", help="accepted, since editors pass it")
+    for name, purpose in _PURPOSES.items():
+        command = commands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose.capitalize()}.",
+            epilog=_epilog(_EXAMPLES[name]),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        _add_options(command, name)
+    return parser.parse_args(words, Options())
+
+
+def _epilog(examples: list[str]) -> str:
+    return "examples:" + "".join(f"\n  candle-ls {example}" for example in examples)
+
+
+def _add_options(command: argparse.ArgumentParser, name: str) -> None:
+    add = command.add_argument
+    if name == "where":
+        add("key", metavar="KEY", help="a key, a part of one, or candle's error message")
+    add("path", metavar="PATH", nargs="?", type=Path, default=Path(), help="a workspace, crate or file (default: here)")
+    add("--entry", metavar="NAME", help="the end of a function's path, such as Llama::load")
+    add("--config", metavar="FILE", help="the model's config.json (default: the one beside the checkpoint)")
+    sources = "a file, a shard index, a folder, or hf://org/name[@revision][/file]; may be repeated"
+    add("--checkpoint", metavar="SRC", action="append", default=[], help=sources)
+    add("--prefix", metavar="P", help="the prefix of the builder that the entry is given")
+    add("--set", metavar="NAME=VALUE", action="append", default=[], type=_assignment, help="fix one symbol")
+    add("--include", metavar="S", action="append", default=[], help="keep only the keys that contain any S")
+    add("--exclude", metavar="S", action="append", default=[], help="then drop the keys that contain any S")
+    add("--format", choices=("text", "json", *_FORMATS.get(name, ())), default="text")
+    if name == "check":
+        add("--strict", action="store_true", help="fail on warnings too")
+    if name == "size":
+        add("--dtype", metavar="DTYPE", type=str.lower, choices=DTYPES, help="convert the selected tensors: f16, q4_k, …")
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name.strip(), value

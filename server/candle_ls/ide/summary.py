@@ -1,0 +1,36 @@
+"""One line on an entry: how many tensors it has, and how well its checkpoint fits."""
+
+from typing import NamedTuple
+
+from ..analysis.ledger import ledgers_of
+from ..analysis.record import Record
+from ..analysis.rows import Row, rows_of
+from ..analysis.size import amounts_of, counted, size_of, summary
+from ..checks.rules import findings_of
+
+
+class Fit(NamedTuple):
+    name: str
+    summary: str
+    ok: bool
+
+
+def size_summary(record: Record, rows: list[Row] | None = None) -> str:
+    rows = rows_of(record) if rows is None else rows
+    size = size_of(amounts_of(record, rows))
+    certain, conditional = [size.parameters.tensors, size.buffers.tensors], size.conditional.tensors
+    if all(type(count) is int for count in (*certain, conditional)):
+        tensors = counted(sum(certain), "tensor") + f" and {conditional:,} conditional" * bool(conditional)
+        tensors = tensors if sum(certain) or not conditional else counted(conditional, "conditional tensor")
+    else:
+        tensors = f"{len(rows):,} tensor {'family' if len(rows) == 1 else 'families'}"
+    return ", ".join(filter(None, [tensors, summary(size)]))
+
+
+def fit_of(record: Record) -> Fit | None:
+    if not (ledgers := ledgers_of(record)):
+        return None
+    read, stored = sum(len(ledger.read) for ledger in ledgers), sum(len(ledger.tensors) for ledger in ledgers)
+    errors = sum(finding.severity == "error" for finding in findings_of(record))
+    text = f"{read:,} of {stored:,} tensors read" + f", {counted(errors, 'error')}" * bool(errors)
+    return Fit(", ".join(dict.fromkeys(ledger.checkpoint.name for ledger in ledgers)), text, not errors)
