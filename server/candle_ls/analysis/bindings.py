@@ -23,7 +23,7 @@ def world_of(binding: Binding, inputs: Inputs) -> tuple[World, Checkpoint | None
     path = binding.folder / binding.config if binding.config else checkpoint and checkpoint.config
     fixed = {name: Json(_setting(text), name) for name, text in binding.fixed}
     config = inputs.config(path) if path else None
-    return World(config, path.name if path else "", binding.is_certain, fixed=fixed, prefix=binding.prefix), checkpoint
+    return World(config, path.name if path else "", binding.is_certain, fixed=fixed, prefix=binding.prefix, is_thorough=True), checkpoint
 
 
 def _setting(text: str) -> object:

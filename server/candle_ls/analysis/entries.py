@@ -63,6 +63,11 @@ class Entries:
     def loaders_in(self, module: Module) -> list[Function]:
         return [function for inner in module.with_inline_modules() for function in inner.functions if self.is_loader(function)]
 
+    def loader_at(self, module: Module, offset: int) -> Function | None:
+        functions = (function for inner in module.with_inline_modules() for function in inner.functions)
+        around = (f for f in functions if not f.module.invocation and f.item.start <= offset <= f.item.end)
+        return next(filter(self.is_loader, around), None)
+
     def is_entry(self, function: Function) -> bool:
         if function in self._deciding:
             return False

@@ -1,12 +1,11 @@
 """Folds rows for people: keys that differ only in their numbers become one family again."""
 
-import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..infer.candle.reads import Shape
-from ..infer.events import Pass
+from ..infer.events import Loops, Pass
 from ..infer.keys import indices_of, range_of
 from ..infer.show import show, show_key
 from ..infer.values import Range, Sym
@@ -28,14 +27,6 @@ class Family:
     def first(self) -> Row:
         return self.rows[0]
 
-    @property
-    def count(self) -> int | None:
-        """Of its keys, if that is known."""
-        spans = [range_of(index) for index in indices_of(self.first.key)]
-        if None in spans:
-            return None
-        return len({row.key for row in self.rows}) * math.prod(max(s.stop - s.start, 0) for s in spans if s is not None)
-
 
 def status_of(row: Row) -> str:
     """unchecked, found, missing, mismatch, or what became of a request that does not count."""
@@ -53,46 +44,46 @@ def shape_text(shape: Shape | None) -> str:
 
 
 def segments_of(key: str) -> list[str]:
-    return _SEGMENT_END.split(key)
+    return _SEGMENT_END.split(key) if "{" in key else key.split(".")
 
 
 def without_numbers(key: str) -> str:
-    return _NUMBER.sub("#", key)
+    return _NUMBER.sub("\0", key)
 
 
-def fold(rows: Iterable[Row], by_key_alone: bool = False) -> list[Family]:
-    groups: dict[object, list[tuple[list[str], Row]]] = {}
+def fold(rows: Iterable[Row]) -> list[Family]:
+    groups: dict[object, list[Row]] = {}
     for row in rows:
-        request, text = row.first, show_key(row.key)
+        request = row.first
         is_unrolled = any(type(loop) is Pass for loop in request.loops)
-        parts = _NUMBER.split(text) if is_unrolled else [text]
-        callers = tuple(site.node for site in request.chain()) if is_unrolled else None
-        details = None if by_key_alone else (row.shape, row.when, status_of(row), tuple(map(range_of, indices_of(row.key))))
-        groups.setdefault((tuple(parts[::2]), callers, details), []).append((parts, row))
-    return [_family(group) for group in groups.values()]
+        kind = (without_numbers(show_key(row.key)), *(site.node for site in request.chain())) if is_unrolled else row.key
+        groups.setdefault((kind, row.shape, row.when, status_of(row), *map(range_of, indices_of(row.key))), []).append(row)
+    families = []
+    for group in groups.values():
+        key, ranges = with_holes([(show_key(row.key), row.first.loops) for row in group])
+        families.append(Family(key, group, ranges | {index.args[0]: _range_text(index) for index in indices_of(group[0].key)}))
+    return families
 
 
-def _family(group: list[tuple[list[str], Row]]) -> Family:
-    parts, rows = list(group[0][0]), [row for _, row in group]
-    symbolic = {index.args[0]: _range_text(index) for index in indices_of(rows[0].key)}
-    ranges: dict[str, str] = {}
+def with_holes(members: Sequence[tuple[str, Loops]]) -> tuple[str, dict[str, str]]:
+    """Of texts that are alike but for their numbers, each with the passes that made it. Also the holes' ranges."""
+    if len(members) == 1:
+        return members[0][0], {}
+    split = [_NUMBER.split(text) for text, _ in members]
+    parts, ranges = list(split[0]), dict[str, str]()
     for at in range(1, len(parts), 2):
-        numbers = [int(own[at][:30]) for own, _ in group]
+        numbers = [int(own[at][:30]) for own in split]
         if len(set(numbers)) > 1:
-            name = _pass_name(rows, numbers)
-            if name is None or name in ranges or name in symbolic:
-                name = next(n for n in (*"ijklmn", f"n{at}") if n not in ranges and n not in symbolic)
+            names = (*_pass_names([loops for _, loops in members], numbers), *"ijklmn", f"n{at}")
+            name = next(name for name in names if name not in ranges and f"{{{name}}}" not in members[0][0])
             parts[at], ranges[name] = f"{{{name}}}", numbers_text(numbers)
-    return Family("".join(parts), rows, ranges | symbolic)
+    return "".join(parts), ranges
 
 
-def _pass_name(rows: list[Row], numbers: list[int]) -> str | None:
-    for depth, loop in enumerate(rows[0].first.loops):
-        if type(loop) is Pass and all(
-            row.first.loops[depth : depth + 1] == (Pass(loop.name, n),) for row, n in zip(rows, numbers, strict=True)
-        ):
-            return loop.name
-    return None
+def _pass_names(members: list[Loops], numbers: list[int]) -> Iterator[str]:
+    for depth, loop in enumerate(members[0]):
+        if type(loop) is Pass and all(own[depth : depth + 1] == (Pass(loop.name, n),) for own, n in zip(members, numbers, strict=True)):
+            yield loop.name
 
 
 def _range_text(index: Sym) -> str:

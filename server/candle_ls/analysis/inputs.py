@@ -82,8 +82,9 @@ class Inputs:
         else:
             self._checkpoints[key] = _Kept(checkpoint, {path: stamps.get(path) or stamp_of(path) for path in checkpoint.watched})
 
-    def deliver(self, source: str, read: Callable[[], Checkpoint]) -> None:
-        self._keep((source,), read, [])
+    def deliver(self, source: str, result: Checkpoint | str) -> None:
+        """A string says why it could not be fetched."""
+        self._checkpoints[(source,)] = _Kept(result, {})
 
     def forget_hub(self) -> None:
         self._checkpoints = {key: kept for key, kept in self._checkpoints.items() if not key[0].startswith(HUB)}

@@ -23,6 +23,9 @@ class Fate(Enum):
     SKIPPED = "skipped"  # with this checkpoint, the code does not get there
 
 
+LIVE = (Fate.READ, Fate.FAILS)
+
+
 class Spot(NamedTuple):
     """A range in an item. It stays right when text above the item changes."""
 
@@ -145,10 +148,14 @@ class Record:
     def name(self) -> str:
         return "::".join(self.entry.path[1:])
 
+    @property
+    def is_bound(self) -> bool:
+        return bool(self.world.checkpoints or self.world.config or self.world.fixed)
+
     @cached_property
     def live(self) -> list[Request]:
         """The requests that succeed or that fail the load."""
-        return [request for request in self.requests if request.fate in (Fate.READ, Fate.FAILS)]
+        return [request for request in self.requests if request.fate in LIVE]
 
     @cached_property
     def visited(self) -> dict[Code, list[Visit]]:

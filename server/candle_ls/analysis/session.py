@@ -46,9 +46,10 @@ class Session:
 
     def set_text(self, path: Path, text: bytes | None) -> None:
         """None closes the buffer."""
-        file = self.files.get(path)
+        file, was_there = self.files.get(path), text is not None and self.files.is_file(path)
         changed = self.files.set_buffer(path, text)
-        if changed is None:
+        is_known = path.suffix != ".rs" or not was_there or any(file in w.project.opened for w in self._workspaces.values())
+        if changed is None and is_known:
             self.reset()
         for workspace in self._workspaces.values() if changed else ():
             workspace.note_edit(file, changed or [])

@@ -102,6 +102,8 @@ class Workspace:
             scout = self.unbound_record(entry)
             literal = bindings.with_literal_files(scout, self.inputs)
             record = self._run(entry, self._in_world(entry, "bound", literal)) if literal else scout
+            if binding and not literal:
+                record = self._run(entry, self._in_world(entry, "bound", World(is_thorough=True)))
             record.binding = binding
             return record
         if binding not in self._worlds:
@@ -141,6 +143,9 @@ class Workspace:
         others = (self.record(entry) for entry in islice(self.entries.above(function), 2 * most) if entry not in self.bound)
         reaching = (record for record in others if function in record.visited)
         return [*bound, *islice(reaching, max(most - len(bound), 0))] or [self.record(function)]
+
+    def all_entries(self) -> list[Function]:
+        return self.entries.declared_in(self.project.modules_under(self.project.folder))
 
     def records_for(self, module: Module) -> dict[Function, list[Record]]:
         """For each function of a file that a builder passes through."""

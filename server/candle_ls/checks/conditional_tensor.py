@@ -82,5 +82,5 @@ def _empty_probes(record: Record) -> Iterator[Finding]:
         skipped = [r for r in record.requests if r.fate is Fate.SKIPPED and probe.answer in r.visit.guard + r.own_guard]
         keys = list(dict.fromkeys(show_key(distinct_holes(request.key)) for request in skipped))
         if keys:
-            message = f"a new VarMap never contains `{show_key(probe.key)}` here, so {listed(keys)} is never created"
+            message = f"a new VarMap never contains `{show_key(probe.key)}` here, so what it guards is never created"
             yield Finding(CODE, "information", message, own_site(seen).spot, list(map(Named, keys)), skipped)

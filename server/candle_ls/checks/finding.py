@@ -48,11 +48,11 @@ class Finding:
 
 
 def folded(keys: Iterable[str]) -> list[str]:
-    """Keys that differ only in their indices, as `layers.{0..12}.bias`."""
+    """Keys that differ only in their indices, as `layers.{0..12}.bias`. The largest families come first."""
     groups: dict[str, list[str]] = {}
     for key in dict.fromkeys(keys):
         groups.setdefault(without_numbers(key), []).append(key)
-    return [text for group in groups.values() for text in _folded(group)]
+    return [text for group in sorted(groups.values(), key=len, reverse=True) for text in _folded(group)]
 
 
 def _folded(keys: list[str]) -> list[str]:

@@ -23,15 +23,16 @@ from .untracked_var import untracked_vars
 from .unused_tensor import unused_tensors
 from .variable_updates import variable_updates
 
-_ABOUT_THE_UNKNOWN = (config_named, conditional_tensors, unresolved_keys)
-_ABOUT_FAULTS = (config_fields, failed_probes, duplicates_on_varmaps, empty_varmaps, untracked_vars, variable_updates)
+ABOUT_THE_UNKNOWN = ("config-named", "conditional-tensor", "unresolved-key")
+_FOR_THE_UNKNOWN = (config_named, conditional_tensors, unresolved_keys)
+_FOR_FAULTS = (config_fields, failed_probes, duplicates_on_varmaps, empty_varmaps, untracked_vars, variable_updates)
 
 
 def findings_of(record: Record) -> list[Finding]:
     """Before settings and `allow` comments."""
     if Finding not in record.derived:
-        faults = [*(finding for rule in _ABOUT_FAULTS for finding in rule(record)), *_against_checkpoints(record)]
-        unknowns = [finding for rule in _ABOUT_THE_UNKNOWN for finding in rule(record)]
+        faults = [*(finding for rule in _FOR_FAULTS for finding in rule(record)), *_against_checkpoints(record)]
+        unknowns = [finding for rule in _FOR_THE_UNKNOWN for finding in rule(record)]
         record.derived[Finding] = [finding for finding in faults if not any(map(_is_unfinished, finding.sites[:1]))] + unknowns
     return cast(list[Finding], record.derived[Finding])
 
@@ -57,23 +58,19 @@ def _is_unfinished(site: Site) -> bool:
 
 def reported(records: Iterable[Record], settings: Settings) -> list[tuple[Finding, Record]]:
     """One finding for each place. What a binding has decided is not reported as unknown for another entry."""
-    records = sorted(dict.fromkeys(records), key=lambda record: not _is_bound(record))
-    decided = {code for record in records if _is_bound(record) for code in record.visited}
+    records = sorted(dict.fromkeys(records), key=lambda record: not record.is_bound)
+    decided = {code for record in records if record.is_bound for code in record.visited}
     unique: dict[object, tuple[Finding, Record]] = {}
+    owners: dict[object, Record] = {}
     for record in records:
         for finding in findings_of(record):
-            is_unknown = finding.code in ("config-named", "conditional-tensor", "unresolved-key")
-            if is_unknown and not _is_bound(record) and finding.spot.declared in decided:
+            is_unknown = finding.code in ABOUT_THE_UNKNOWN
+            if is_unknown and not record.is_bound and finding.spot.declared in decided:
                 continue
             manifest = finding.spot.declared.module.crate.package.manifest
             level = settings.level(finding.code, manifest.folder if manifest else None) or finding.severity
             if level != "off" and not is_allowed(finding.code, finding.place):
-                key = finding.code, finding.place
-                first = unique.setdefault(key, (replace(finding, severity=level), record))
-                if first[1] is record or not is_unknown:
-                    unique.setdefault((key, finding.message) if first[0].message != finding.message else key, (replace(finding, severity=level), record))
+                # Several entries may give one place the same kind of finding, each with its own keys.
+                if owners.setdefault((finding.code, finding.place), record) is record or finding.severity == "error":
+                    unique.setdefault((finding.code, finding.place, finding.message), (replace(finding, severity=level), record))
     return sorted(unique.values(), key=lambda pair: (pair[0].place.file.path, pair[0].place.start, SEVERITIES.index(pair[0].severity)))
-
-
-def _is_bound(record: Record) -> bool:
-    return bool(record.world.checkpoints or record.world.config or record.world.fixed)

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from fnmatch import translate
 
 from ..analysis.ledger import Ledger
-from ..analysis.record import Fate, Request, Spot, name_spot
+from ..analysis.record import LIVE, Request, Spot, name_spot
 from ..analysis.sites import common_site, fixable_site
-from ..analysis.size import counted
 from .finding import Finding, Named, Severity, listed
 from .renaming import Unread, outline
 
@@ -29,7 +28,7 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
     record = ledger.record
     ignored = [*ledger.open_patterns, *(re.compile(translate(p)) for p in (record.binding.ignore_unused if record.binding else ()))]
     keys = [key for key in unread.tensors if not key.endswith(NEVER_READ) and not any(p.match(key) for p in ignored)]
-    if not keys or record.always_fails or (ledger.failures and not ledger.read):
+    if not keys or record.always_fails or not ledger.requests or (ledger.failures and not ledger.read):
         return
     readers = _readers(ledger)
     branches: dict[tuple[str, str], _Branch] = {}
@@ -47,7 +46,7 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
         name, _, below = first[len(module) + bool(module) :].partition(".")
         requests = [request for one in branch.modules for request in readers.get(one, ())]
         is_apart = _stands_apart(module, name, branch.keys) and bool(below)
-        site = common_site(requests) if module and requests else None
+        site = (common_site(requests) or (None if below else requests[0])) if module and requests else None
         spot = fixable_site(record, site, requests).spot if site else name_spot(record.entry)
         pattern = re.sub(r"(?<![^.])\d+(?![^.])", "*", f"{module}.{name}".lstrip(".")) if len(branch.modules) > 1 else f"{module}.{name}".lstrip(".")
         severity: Severity = "information" if is_apart else "warning"
@@ -56,8 +55,10 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
         kept[3].extend(requests if not below else ())
         kept[4].append(re.sub(r"[\[?]", r"[\g<0>]", pattern) + ".*" * bool(below))
     for severity, spot, keys, requests, patterns in findings.values():
-        subject = listed(keys) if len(keys) == 1 else f"{counted(len(keys), 'tensor')}, {listed(patterns if severity == 'information' else keys)},"
-        message = f"{subject} in {ledger.checkpoint.name} {'is' if len(keys) == 1 else 'are'} never read"
+        name = ledger.checkpoint.name
+        message = f"`{keys[0]}` in {name} is never read"
+        if len(keys) > 1:
+            message = f"{len(keys):,} tensors in {name} are never read: {listed(patterns if severity == 'information' else keys)}"
         yield Finding(CODE, severity, message, spot, list(map(Named, keys)), requests, tuple(patterns))
 
 
@@ -65,7 +66,7 @@ def _readers(ledger: Ledger) -> dict[str, list[Request]]:
     """The requests under each module."""
     found: dict[str, list[Request]] = {}
     for request in ledger.requests:
-        for key in request.read.members or () if request.fate in (Fate.READ, Fate.FAILS) else ():
+        for key in request.read.members or () if request.fate in LIVE else ():
             while key := key.rpartition(".")[0]:
                 under = found.setdefault(key, [])
                 if under and under[-1] is request:

@@ -55,7 +55,7 @@ class Selection:
         for path, problem in workspace.settings.problems:
             self._terminal.note(f"{self.shown(path)}: {problem}", "warning")
         entries = [self._named(options.entry)] if options.entry else list(dict.fromkeys([*bound, *self._declared()]))
-        if options.config or options.checkpoint or options.set or options.prefix is not None:
+        if options.entry or options.config or options.checkpoint or options.set or options.prefix is not None:
             entries = self._bind(entries, bound)
         records = []
         for number, entry in enumerate(entries):

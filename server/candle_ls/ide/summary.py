@@ -15,11 +15,13 @@ class Fit(NamedTuple):
     ok: bool
 
 
-def size_summary(record: Record, rows: list[Row] | None = None) -> str:
+def size_summary(record: Record, rows: list[Row] | None = None, in_each_layer: int = 0) -> str:
     rows = rows_of(record) if rows is None else rows
     size = size_of(amounts_of(record, rows))
     certain, conditional = [size.parameters.tensors, size.buffers.tensors], size.conditional.tensors
-    if all(type(count) is int for count in (*certain, conditional)):
+    if in_each_layer and not conditional and all(type(count) is int for count in certain) and sum(certain) % in_each_layer == 0:
+        tensors = f"{counted(in_each_layer, 'tensor')} in each of {sum(certain) // in_each_layer:,} layers"
+    elif all(type(count) is int for count in (*certain, conditional)):
         tensors = counted(sum(certain), "tensor") + f" and {conditional:,} conditional" * bool(conditional)
         tensors = tensors if sum(certain) or not conditional else counted(conditional, "conditional tensor")
     else:

@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from ..project.definitions import Adt, Function
 from ..syntax import ir
 from . import expressions, iteration, models  # noqa: F401  (they register rules and models)
+from .arithmetic import is_opaque
 from .calls import call_function, invoke, result_of
 from .conversion import coerce, default_of
 from .entry_arguments import entry_arguments
-from .events import CallKey, Invocation, Lost, Noted, Outcome, Prefix, World
+from .events import CallKey, Invocation, Lost, Noted, Outcome, Prefix, Read, World
 from .frame import Diverged, Frame
-from .limits import MAX_CALL_DEPTH, MAX_STEPS, OverLimit
+from .limits import MAX_CALL_DEPTH, MAX_PATIENT_STEPS, MAX_STEPS, OverLimit
 from .members import Members
 from .outcomes import conclude
 from .patterns import match_pattern
@@ -39,10 +40,12 @@ class Evaluator:
         self.has_variables = False  # until a `Var` is made, no value needs to be searched for one
         self.running: Counter[object] = Counter()
         self.symbols_set: set[str] = set()
+        self.loop_results: dict[object, tuple[Value, ...]] = {}
         self._pause = pause
         self._revision = 0
         self._depth = 0
         self._limit = MAX_STEPS
+        self._patience = MAX_PATIENT_STEPS
         self._next_check = 0
         self._calls: dict[CallKey, Invocation] = {}
         self._entries: dict[Function, Invocation] = {}
@@ -55,11 +58,13 @@ class Evaluator:
     def run(self, entry: Function) -> Invocation:
         invocation = self._entries.setdefault(entry, Invocation(CallKey(entry, None)))
         for self.speculates in (True, False):
-            self.steps = self._next_check = 0
+            self.steps, self._next_check, self._patience = 0, 0, MAX_PATIENT_STEPS
             try:
                 self._refresh(invocation, None)
             except Unroll:
-                continue
+                if self.speculates:
+                    continue
+                self._give_up(invocation, "the passes of a loop cannot be told apart")
             except OverLimit as limit:
                 self._give_up(invocation, limit.reason)
             except RecursionError:
@@ -134,8 +139,21 @@ class Evaluator:
         return True
 
     def _evaluate(self, invocation: Invocation, caller: Frame | None) -> None:
+        frame = self._evaluate_once(invocation, caller, False)
+        shapes = (noted.event.shape or () for noted in frame.events if type(noted.event) is Read)
+        if frame.gave_up and self.world.is_thorough and any(is_opaque(one) for shape in shapes for one in shape):
+            steps, self.steps, self._next_check = self.steps, self._limit - self._patience, -MAX_PATIENT_STEPS
+            try:
+                self._evaluate_once(invocation, caller, True)
+            except OverLimit:
+                pass  # the first result stands
+            finally:
+                self._patience, self.steps, self._next_check = self._limit - self.steps, steps, 0
+
+    def _evaluate_once(self, invocation: Invocation, caller: Frame | None, is_patient: bool) -> Frame:
         key = invocation.key
         frame = Frame(self, key.code, key.generics, key.depth)
+        frame.is_patient = is_patient
         self.spend(1)
         try:
             try:
@@ -149,6 +167,7 @@ class Evaluator:
                 caller.texts += frame.texts
             raise
         invocation.calls, invocation.texts, invocation.needs = frame.calls, frame.texts, None
+        return frame
 
     def _enter(self, frame: Frame, key: CallKey) -> Value:
         code, closure = key.code, key.closure

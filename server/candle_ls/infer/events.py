@@ -22,6 +22,7 @@ class World:
     checkpoints: Mapping[Root, Checkpoint] = field(default_factory=dict)
     fixed: Mapping[str, Json] = field(default_factory=dict)  # symbols that the user set
     prefix: str | None = None  # of the builder that an entry is given
+    is_thorough: bool = False  # a long computation is worth its seconds where a shape depends on it
     facts: Guard = ()  # what must hold for the bound roots to be made at all
 
     def tensors(self, root: Root) -> Mapping[str, Stored] | None:

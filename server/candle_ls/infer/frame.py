@@ -51,7 +51,7 @@ class Snapshot(NamedTuple):
 
 
 class Frame:
-    __slots__ = ("assumed", "calls", "chained", "texts", "code", "depth", "evaluator", "events", "exits", "generics", "guard", "loops", "requirements", "slots")
+    __slots__ = ("assumed", "calls", "chained", "gave_up", "is_patient", "texts", "code", "depth", "evaluator", "events", "exits", "generics", "guard", "loops", "requirements", "slots")
 
     def __init__(self, evaluator: "Evaluator", code: Code, generics: Generics, depth: int) -> None:
         self.evaluator = evaluator
@@ -68,6 +68,8 @@ class Frame:
         self.calls: list[tuple[Invocation, Outcome]] = []
         self.texts: list[tuple[Item, bytes | None]] = [(code.item, code.item.body)]
         self.chained: ir.Expr | None = None  # the last call that gave `&mut self` back
+        self.gave_up = False  # on a long loop that loads nothing
+        self.is_patient = False  # with such loops
 
     def eval(self, node: ir.Expr) -> Value:
         return RULES[node.__class__](self, node)

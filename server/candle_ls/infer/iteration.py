@@ -46,7 +46,26 @@ def _loop(frame: Frame, node: ir.Loop) -> Value:
         drive(frame, loop, frame.eval(node.source), one_pass, node.pattern)
         return ()
 
+    if frame.is_patient and not frame.loops:
+        return _remembered(frame, node, lambda: frame.catch("break", labels, run))
     return frame.catch("break", labels, run)
+
+
+def _remembered(frame: Frame, node: ir.Loop, run: Callable[[], Value]) -> Value:
+    """A long loop that only computes gives every layer the same result."""
+    mentions = frame.code.body.mentions
+    slots = sorted({slot for slot, start, _ in mentions if node.start <= start < node.end and slot not in node.inner_slots})
+    key, results = (node, frame.guard, *(frame.slots[slot] for slot in slots)), frame.evaluator.loop_results
+    if key not in results:
+        before = frame.snapshot().lengths, len(frame.calls)
+        value = run()
+        if before != (frame.snapshot().lengths, len(frame.calls)):
+            return value
+        results[key] = value, *(frame.slots[slot] for slot in slots)
+    value, *changed = results[key]
+    for slot, new in zip(slots, changed, strict=True):
+        frame.slots[slot] = new
+    return value
 
 
 def collected(frame: Frame, node: ir.Located, iterable: Value) -> Value:

@@ -68,7 +68,8 @@ def _run_each(frame: Frame, loop: Loop, start: int, end: int | None, body: Body)
             if False in answers:
                 raise Diverged
             is_idle = len(frame.events) == events and frame.evaluator.steps - steps > MAX_IDLE_STEPS
-            if is_idle or answers.count(None) > (0 if end is None else MAX_OPEN_EXITS):
+            frame.gave_up |= is_idle
+            if (is_idle and not frame.is_patient) or answers.count(None) > (0 if end is None else MAX_OPEN_EXITS):
                 return False
     finally:
         frame.loops = outer

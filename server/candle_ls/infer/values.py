@@ -48,7 +48,8 @@ class Sym:
                     flags |= arg.flags
                     if arg.height >= height:
                         height = arg.height + 1
-        self._hash: int = hash((op, args))
+        # An index that is only tried as a family is not the one that stands for a whole loop.
+        self._hash: int = hash((op, args, flags) if op == "loop" else (op, args))
         if height > MAX_HEIGHT and op != "not":
             op, args, height, flags = "unknown", ("a value that is too complex", self._hash), 0, flags | OPAQUE
         self.op: str = op

@@ -138,7 +138,9 @@ class Reader:
 
     def _checked(self, result: Value, symbol: Sym) -> Value:
         maybe = presence(result)
-        if maybe.present is not True or (type(maybe.value) is Sym and maybe.value.flags & OPAQUE):
+        # Where only code that is not followed could refuse it, the load goes on with this value or not at all.
+        is_taken = maybe.present is True or (type(maybe.present) is Sym and maybe.present.flags & OPAQUE)
+        if not is_taken or (type(maybe.value) is Sym and maybe.value.flags & OPAQUE):
             return self._unread(symbol)
         if type(maybe.value) is Pending and symbol.type:
             return self._frame.evaluator.resolved(self._frame, _HERE, maybe.value, symbol.type)

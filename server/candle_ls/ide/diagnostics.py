@@ -1,0 +1,85 @@
+"""What the editor shows as problems: the findings, and the settings and files that cannot be used."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..analysis.record import Record, name_spot
+from ..analysis.session import Session
+from ..analysis.settings import TOOL
+from ..analysis.workspace import Workspace
+from ..checks.finding import Finding, Severity
+from ..checks.rules import ABOUT_THE_UNKNOWN, reported
+from ..project.definitions import Place
+from ..project.files import File
+from ..project.manifest import ProjectError
+from ..project.modules import Module
+
+SETTINGS, INPUT = "settings", "unreadable-input"
+
+
+class Problem(NamedTuple):
+    place: Place
+    code: str
+    severity: Severity
+    message: str
+    related: list[tuple[Place, str]]
+
+    @staticmethod
+    def of(finding: Finding) -> "Problem":
+        return Problem(finding.place, finding.code, finding.severity, finding.message, finding.related)
+
+
+class Overview(NamedTuple):
+    problems: list[Problem]
+    notices: list[str]  # to be said once
+    has_candle: bool
+
+
+def overview(session: Session, open_files: Iterable[Path]) -> Overview:
+    """For the open files, and for every bound model of their workspaces."""
+    modules: dict[Workspace, list[Module]] = {}
+    notices: list[str] = []
+    for path in open_files:
+        try:
+            located = session.locate(path) if path.suffix == ".rs" else None
+        except ProjectError as error:
+            notices.append(str(error))
+            continue
+        if located:
+            modules.setdefault(located[0], []).append(located[1])
+            notices += [f"{path} is not analysed: {problem}"] if (problem := located[1].file.problem) else []
+    problems: list[Problem] = []
+    for workspace, own in modules.items():
+        problems += [Problem.of(finding) for finding, _ in findings_in(workspace, own)]
+        problems += _unusable(workspace)
+        notices += workspace.notices()
+    return Overview(problems, notices, bool(modules))
+
+
+def findings_in(workspace: Workspace, modules: list[Module]) -> list[tuple[Finding, Record]]:
+    files = {module.file for module in modules}
+    records = [*map(workspace.record, workspace.bound)]
+    records += [record for module in modules for own in workspace.records_for(module).values() for record in own]
+    return [
+        (finding, record)
+        for finding, record in reported(records, workspace.settings)
+        if finding.place.file in files or (record.is_bound and finding.code not in ABOUT_THE_UNKNOWN)
+    ]
+
+
+def _unusable(workspace: Workspace) -> Iterator[Problem]:
+    files = workspace.project.files
+    for path, message in workspace.settings.problems:
+        yield Problem(_mention(files.get(path), f"metadata.{TOOL}"), SETTINGS, "warning", message, [])
+    for entry, message in workspace.input_problems.items():
+        binding = workspace.bound.get(entry)
+        places = [name_spot(entry).place] * workspace.project.owns(entry.module)
+        places += [_mention(files.get(binding.manifest), f'"{binding.entry}"')] if binding and binding.manifest else []
+        yield from (Problem(place, INPUT, "warning", message, []) for place in places)
+
+
+def _mention(file: File, text: str) -> Place:
+    found = re.search(re.escape(text.encode()), file.text)
+    return Place(file, *(found.span() if found else (0, 0)))

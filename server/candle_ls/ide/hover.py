@@ -1,0 +1,168 @@
+"""Hover: what a call reads, what a builder stands for, and what an entry amounts to."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..analysis.families import Family, fold, shape_text, status_of
+from ..analysis.record import LIVE, Record, Request, Seen, Site, name_spot
+from ..analysis.rows import merged
+from ..analysis.workspace import Workspace
+from ..infer.events import Prefix, Training
+from ..infer.show import show_key
+from ..infer.structure import builders_in
+from ..infer.values import Seq
+from ..project.definitions import Function, Place
+from ..project.modules import Module
+from ..syntax import ir
+from .escape import code, code_cell, plain
+from .labels import ROOT, prefixes_of
+from .summary import fit_of, size_summary
+from .usage import usage_of
+
+_MAX_ROWS = 12
+_MAX_CALLERS = 5
+_RULE = "\n\n---\n\n"
+_STATUS = {"found": "found", "missing": "**missing**", "absent": "not there", "skipped": "not reached", "unchecked": ""}
+_BACKING = {"varmap": "trainable `Var`", "file": "frozen tensor", "zeros": "zeros"}
+
+
+class Hover(NamedTuple):
+    place: Place
+    markdown: str
+
+
+class _Caller(NamedTuple):
+    record: Record
+    site: Site
+    heading: str
+    requests: list[Request]
+
+
+def hover_at(workspace: Workspace, module: Module, offset: int) -> Hover | None:
+    function = workspace.entries.loader_at(module, offset)
+    if function is None:
+        return None
+    at, records = offset - function.place(0, 0).start, workspace.records_reaching(function)
+    name = name_spot(function)
+    if name.start <= at <= name.end:
+        record = workspace.record(function) if function in workspace.bound or workspace.entries.is_entry(function) else None
+        return Hover(name.place, _entry_text(record)) if record and record.requests else None
+    usage = usage_of(function, records)
+    for slot, start, end in function.body.mentions:
+        if start <= at <= end and slot in usage.builders:
+            return _builder_hover(function.place(start, end), function.body.names[slot], usage.builders[slot])
+    nodes = [node for node in (*usage.loads, *usage.builders, *usage.variables) if isinstance(node, ir.Located)]
+    for node in sorted(nodes, key=lambda node: node.end - node.start):
+        if span := next((span for span in _handles(function, node) if span[0] <= at <= span[1]), None):
+            place, title = function.place(*span), _name_of(function, node)
+            if node in usage.loads:
+                return Hover(place, _sections([_Caller(load.record, load.site, f"**{plain(title)}**", load.shown) for load in usage.loads[node]]))
+            if node in usage.variables:
+                return Hover(place, _variable_text(usage.variables[node]))
+            return _builder_hover(place, title, usage.builders[node])
+    return None
+
+
+def _handles(function: Function, node: ir.Located) -> Iterator[tuple[int, int]]:
+    """A call is hovered on its name and on its literal names."""
+    if isinstance(node, ir.Call | ir.MethodCall):
+        yield node.start if type(node) is ir.Call else node.name_end - len(_name_of(function, node).encode()), node.name_end
+        yield from (span for arg, span in zip(node.args, node.arg_spans, strict=False) if type(arg) is ir.Format or (type(arg) is ir.Const and type(arg.value) is str))
+    elif type(node) is ir.Index:
+        yield node.start, node.end
+
+
+def _name_of(function: Function, node: ir.Located) -> str:
+    if type(node) is ir.Call and type(node.callee) is ir.Path:
+        segments = node.callee.segments
+        return "::".join(segments[-2:] if segments[-2:][0][:1].isupper() else segments[-1:])
+    if type(node) is ir.Call and type(node.callee) is ir.Local:
+        return function.body.names[node.callee.slot]
+    return node.name if type(node) is ir.MethodCall else "load"
+
+
+def _entry_text(record: Record) -> str:
+    fit = fit_of(record)
+    lines = [f"**{plain(record.entry.short_name)}**: {size_summary(record)}"]
+    return "\n\n".join(lines + ([f"{plain(fit.name)}: {fit.summary}"] if fit else []))
+
+
+def _builder_hover(place: Place, name: str, callers: list[tuple[Record, list[Seen[Prefix]]]]) -> Hover | None:
+    sections = []
+    for record, passes in callers:
+        if prefixes := prefixes_of(passes):
+            where = "the root" if prefixes == [ROOT] else " or ".join(map(code, prefixes[:_MAX_CALLERS]))
+            requests = list(dict.fromkeys(request for seen in passes for request in _requests_under(record, seen)))
+            sections.append(_Caller(record, passes[0], f"**{plain(name)}** at {where}", requests))
+    return Hover(place, _sections(sections)) if sections else None
+
+
+def _requests_under(record: Record, seen: Seen[Prefix]) -> Iterator[Request]:
+    for builder in builders_in(seen.event.builder):
+        start = "" if builder.prefix is None else f"{show_key(builder.prefix)}."
+        for request in record.requests[seen.position : seen.visit.last]:
+            if request.fate in LIVE and request.root == builder.root and show_key(request.key).startswith(start):
+                yield request
+
+
+def _sections(callers: list[_Caller]) -> str:
+    """One for each caller that gives other keys."""
+    unique: dict[object, _Caller] = {}
+    for caller in callers:
+        unique.setdefault((caller.heading, *(request.key for request in caller.requests[:_MAX_ROWS])), caller)
+    texts = [_section(*caller) for caller in list(unique.values())[:_MAX_CALLERS]]
+    return _RULE.join(texts + [f"and {len(unique) - len(texts)} more callers"] * (len(unique) > len(texts)))
+
+
+def _section(record: Record, site: Site, heading: str, requests: list[Request]) -> str:
+    rows = list(merged(record, requests))
+    families = fold(rows)
+    if not families:
+        return f"{heading}\n\n{_via(site)}"
+    ranges = {hole: text for family in families[:_MAX_ROWS] for hole, text in family.ranges.items()}
+    notes = [*(f"{code(hole)} in {code(text)}" for hole, text in ranges.items()), _via(site)]
+    if len(sources := {request.read.source for request in requests}) == 1:
+        crate, _, line = sources.pop().rpartition(" ")
+        notes.append(f"{crate or 'candle-nn'} {code(line)}" if line.endswith(tuple("0123456789")) else "")
+    table = _table(record, families[:_MAX_ROWS]) + f"\n\nand {len(families) - _MAX_ROWS:,} more" * (len(families) > _MAX_ROWS)
+    is_repeated = len(ranges) == 1 and all(family.ranges == ranges for family in families)
+    return f"{heading}: {size_summary(record, rows, len(families) * is_repeated)}\n\n{table}\n\n{' · '.join(filter(None, notes))}"
+
+
+def _table(record: Record, families: list[Family]) -> str:
+    firsts = [family.first for family in families]
+    checkpoint = next((record.world.checkpoints[row.first.root] for row in firsts if row.first.root in record.world.checkpoints), None)
+    columns = {
+        "Key": [code_cell(family.key) for family in families],
+        "Shape": [code_cell(shape_text(row.shape)) if row.shape is not None else "any" for row in firsts],
+        "When": [code_cell(row.when) if row.when else "" for row in firsts],
+        "Kind": [_kind(row.first) for row in firsts],
+        plain(checkpoint.name) + " " if checkpoint else "": [_status(record, family) for family in families],
+    }
+    kept = [[title.strip(), "---", *cells] for title, cells in columns.items() if title and any(cells)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*kept, strict=True))
+
+
+def _kind(request: Request) -> str:
+    read, backing = request.read, request.root.backing
+    kind = "buffer" if read.kind == "buffer" else _BACKING.get(backing, "")
+    is_init_given = read.via.startswith("get") or backing == "varmap"
+    init = f"init {code_cell(read.init)}" + " is ignored" * (backing == "file") if read.init and is_init_given else ""
+    return ", ".join(filter(None, [kind, init]))
+
+
+def _status(record: Record, family: Family) -> str:
+    stored, status = record.stored(family.first.first), status_of(family.first)
+    return f"**has shape** {code_cell(shape_text(stored.shape))}" if stored and status == "mismatch" else _STATUS.get(status, "")
+
+
+def _via(site: Site) -> str:
+    """Each function links to the line at which it goes on."""
+    steps = list({outer.code: outer for outer in site.chain() if outer.node.end}.values())[::-1]
+    links = (f"[{code(step.code.short_name)}]({step.place.file.path.as_uri()}#L{step.place.line})" for step in steps)
+    return f"via {' → '.join(links)}"
+
+
+def _variable_text(seen: Seen[Training]) -> str:
+    shape = seen.event.details[0]
+    return "trainable `Var` outside any VarMap" + (f", {code(shape_text(shape.items))}" if type(shape) is Seq else "")

@@ -1,0 +1,86 @@
+"""Keys in a few characters."""
+
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from ..analysis.families import segments_of, with_holes, without_numbers
+from ..analysis.record import Request, Seen
+from ..analysis.rows import distinct_holes
+from ..infer.events import Loops, Prefix
+from ..infer.logic import conj, disj, given
+from ..infer.show import show_key
+from ..infer.structure import builders_in
+from ..infer.values import Sym
+from .usage import Load
+
+ROOT = "(root)"
+_MAX_LEAVES = 4
+_MAX_PASSES = 32  # that are looked at, from each end
+_WITH_PREFIX = ("nn", "sharded", "quantized")
+
+
+class Label(NamedTuple):
+    """`attention.query.{weight,bias?}`, or `attention.*` for more than a layer."""
+
+    stem: str
+    leaves: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return self.stem + (f"{{{','.join(self.leaves)}}}" if len(self.leaves) > 1 else "".join(self.leaves))
+
+    def cut_to(self, most: int) -> str:
+        """From the left down to the last module, then from the list of leaves."""
+        label, segments = self, segments_of(self.stem)
+        while len(str(label)) > most and len(segments) > 1 + bool(self.leaves):
+            del segments[0]
+            label = Label("…" + ".".join(segments), self.leaves)
+        for kept in reversed(range(1, len(self.leaves))):
+            label = Label(label.stem, (*self.leaves[:kept], "…")) if len(str(label)) > most else label
+        return str(label) if len(str(label)) <= most else "…" + str(label)[1 - most :]
+
+
+def load_label(load: Load) -> Label:
+    passes = list(load.live_passes.items())
+    del passes[_MAX_PASSES:-_MAX_PASSES]
+    split = [(*_stem_and_leaves(requests), loops) for loops, requests in passes]
+    stem = _families((stem, loops) for stem, _, loops in split)[0]
+    leaves = _families((leaf, loops) for _, own, loops in split for leaf in own) if len(split) > 1 else split[0][1]
+    return Label(stem, ("*",) if "*" in leaves or len(leaves) > _MAX_LEAVES else tuple(leaves))
+
+
+def _stem_and_leaves(requests: list[Request]) -> tuple[str, list[str]]:
+    by_key: dict[str | Sym, list[Request]] = {}
+    for request in requests:
+        by_key.setdefault(request.key, []).append(request)
+    keys = [key_text(key) for key in by_key]
+    # What the first and the last in order share, all share.
+    ends = zip(segments_of(min(keys))[:-1], segments_of(max(keys))[:-1], strict=False)
+    stem = "".join(f"{ours}." for ours, _ in takewhile(lambda pair: pair[0] == pair[1], ends))
+    if len(keys) > _MAX_LEAVES or (len(keys) > 2 and any("." in key[len(stem) :] for key in keys)):
+        return stem, ["*"]
+    at_call = set.intersection(*(set(request.guard) for request in requests))
+    is_certain = [given(disj(conj(request.guard) for request in own), at_call) is True for own in by_key.values()]
+    return stem, [key[len(stem) :] + "?" * (not certain) for key, certain in zip(keys, is_certain, strict=True)]
+
+
+def key_text(key: str | Sym) -> str:
+    return key if type(key) is str else show_key(distinct_holes(key))
+
+
+def prefixes_of(passes: Sequence[Seen[Prefix]]) -> list[str]:
+    """Several, if the builder is one of several."""
+    builders = ((builder, seen.loops) for seen in passes for builder in builders_in(seen.event.builder))
+    return _families((ROOT if one.prefix is None else key_text(one.prefix), loops) for one, loops in builders if one.api in _WITH_PREFIX)
+
+
+def _families(members: Iterable[tuple[str, Loops]]) -> list[str]:
+    groups: dict[str, list[tuple[str, Loops]]] = {}
+    for member in members:
+        groups.setdefault(without_numbers(member[0]), []).append(member)
+    # Two names in one pass are two names, whatever their numbers.
+    return [
+        text
+        for group in groups.values()
+        for text in ([with_holes(group)[0]] if len({loops for _, loops in group}) == len(group) else dict(group))
+    ]

@@ -1,0 +1,20 @@
+"""The models that a file belongs to, for code lenses and the tree view."""
+
+from ..analysis.record import Record
+from ..analysis.workspace import Workspace
+from ..project.modules import Module
+
+
+def entries_in(workspace: Workspace, module: Module) -> list[Record]:
+    """Those declared in the file that load something: bound ones, then public ones."""
+    bound = [entry for entry in workspace.bound if entry.module.file is module.file]
+    declared = sorted(workspace.entries.declared_in([module], with_tests=True), key=lambda entry: not entry.item.public)
+    return [record for record in map(workspace.record, dict.fromkeys([*bound, *declared])) if record.requests]
+
+
+def models_of(workspace: Workspace, module: Module) -> list[Record]:
+    """With the bound models that pass through the file, or any that do if it declares none."""
+    own = entries_in(workspace, module)
+    reaching = [record for records in workspace.records_for(module).values() for record in records if record.requests]
+    others = [record for record in reaching if record.is_bound or not own]
+    return sorted(dict.fromkeys([*own, *others]), key=lambda record: not record.is_bound)
