@@ -65,7 +65,9 @@ class LspClient:
         self.versions[path] += 1
         span = {"start": {"line": line, "character": start}, "end": {"line": line, "character": end}}
         document = {"uri": path.as_uri(), "version": self.versions[path]}
-        self.notify("textDocument/didChange", {"textDocument": document, "contentChanges": [{"range": span, "text": text}]})
+        self.notify(
+            "textDocument/didChange", {"textDocument": document, "contentChanges": [{"range": span, "text": text}]}
+        )
 
     def ask(self, method, path, **params):
         return self.request(method, {"textDocument": {"uri": path.as_uri()}, **params})

@@ -11,7 +11,7 @@ from ..infer.candle import catalog
 from ..infer.entry_arguments import GIVEN
 from ..infer.events import RootMade, Training, World
 from ..infer.logic import conj, disj, literals
-from ..infer.values import Guard, Json, Root, SourceFile
+from ..infer.values import Guard, Json, SourceFile
 from .inputs import HUB, InputError, Inputs
 from .record import Record, Seen
 from .settings import Binding
@@ -23,7 +23,9 @@ def world_of(binding: Binding, inputs: Inputs) -> tuple[World, Checkpoint | None
     path = binding.folder / binding.config if binding.config else checkpoint and checkpoint.config
     fixed = {name: Json(_setting(text), name) for name, text in binding.fixed}
     config = inputs.config(path) if path else None
-    return World(config, path.name if path else "", binding.is_certain, fixed=fixed, prefix=binding.prefix, is_thorough=True), checkpoint
+    return World(
+        config, path.name if path else "", binding.is_certain, fixed=fixed, prefix=binding.prefix, is_thorough=True
+    ), checkpoint
 
 
 def _setting(text: str) -> object:
@@ -50,7 +52,9 @@ def with_made_roots(scout: Record, binding: Binding, checkpoint: Checkpoint) -> 
         fitting = files  # an export of the same weights
     chosen = named or fitting or others or files
     if len({seen.event.root for seen in chosen}) > 1 and not _are_alternatives(chosen):
-        raise InputError(f"`{scout.name}` makes several root builders: name one of the loaders that it calls as the entry")
+        raise InputError(
+            f"`{scout.name}` makes several root builders: name one of the loaders that it calls as the entry"
+        )
     return replace(scout.world, checkpoints={seen.event.root: checkpoint for seen in chosen}, facts=_facts(chosen))
 
 
@@ -65,17 +69,27 @@ def _facts(roots: list[Seen[RootMade]]) -> Guard:
 def with_literal_files(scout: Record, inputs: Inputs) -> World | None:
     """With no settings: each root whose files the code names, if they are on disk."""
     package = scout.entry.module.crate.package
-    folders = list(dict.fromkeys([package.manifest.folder if package.manifest else package.project.folder, package.project.folder]))
+    folders = list(
+        dict.fromkeys([package.manifest.folder if package.manifest else package.project.folder, package.project.folder])
+    )
     wanted = {seen.event.root: seen.event.root.files for seen in scout.seen(RootMade)}
     wanted |= {seen.event.subject: seen.event.details for seen in scout.seen(Training) if seen.event.action == "load"}
     # What the program writes itself is an old result, not its input.
     written = {file for seen in scout.seen(Training) if seen.event.action == "save" for file in seen.event.details}
-    found = {root: _literal_checkpoint(files, folders, inputs) for root, files in wanted.items() if files and not written & {*files}}
+    found = {
+        root: _literal_checkpoint(files, folders, inputs)
+        for root, files in wanted.items()
+        if files and not written & {*files}
+    }
     checkpoints = {root: checkpoint for root, checkpoint in found.items() if checkpoint}
     if not checkpoints:
         return None
     bound = [seen for seen in scout.seen(RootMade) if seen.event.root in checkpoints]
-    return World(read_json=_JsonFiles(inputs, tuple(folders), tuple(checkpoints.values())), checkpoints=checkpoints, facts=_facts(bound))
+    return World(
+        read_json=_JsonFiles(inputs, tuple(folders), tuple(checkpoints.values())),
+        checkpoints=checkpoints,
+        facts=_facts(bound),
+    )
 
 
 def _on_disk(file: SourceFile, folders: Sequence[Path], inputs: Inputs) -> Path | None:

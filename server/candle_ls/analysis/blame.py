@@ -29,7 +29,9 @@ def assign_blame(record: Record, failed_visits: dict[Sym, list[Visit]]) -> None:
         elif request.fate is Fate.READ:
             is_undecided = request.is_required and bool(request.guard)
             request.fate = Fate.READ if is_undecided else Fate.RECOVERED
-    record.failed_probes = [s for s in record.events.get(Probe, []) if type(s.event) is Probe and s.event.answer in causes]
+    record.failed_probes = [
+        s for s in record.events.get(Probe, []) if type(s.event) is Probe and s.event.answer in causes
+    ]
     for atom, visits in failed_visits.items():
         for visit in visits if atom not in causes else ():
             _abandon(record.requests[visit.first : visit.last], repairs.of(atom).causes)
@@ -49,7 +51,9 @@ def _formula(visits: list[Visit]) -> Condition:
 
 def _abandon(requests: list[Request], causes: dict[Sym, tuple[Sym, ...]]) -> None:
     """candle leaves a call at its first failure. Only the analysis goes on."""
-    first = next((at for at, r in enumerate(requests) if r.read.loads in causes and r.fate is Fate.RECOVERED), len(requests))
+    first = next(
+        (at for at, r in enumerate(requests) if r.read.loads in causes and r.fate is Fate.RECOVERED), len(requests)
+    )
     for request in requests[first + 1 :]:
         if request.fate is Fate.READ:
             request.fate = Fate.SKIPPED
@@ -74,7 +78,9 @@ class _Repairs:
             return _Repair(sum(part.cost for part in parts), {a: b for part in parts for a, b in part.causes.items()})
         if condition.op == "or":
             best = min(condition.args, key=lambda option: self.of(option).cost)
-            others = tuple(a for option in condition.args if option is not best for a in atoms(option) if a.known is False)
+            others = tuple(
+                a for option in condition.args if option is not best for a in atoms(option) if a.known is False
+            )
             cost, causes = self.of(best)
             return _Repair(cost, {atom: tried + others for atom, tried in causes.items()})
         if condition.op == "not" and condition.args[0].op in ("and", "or"):

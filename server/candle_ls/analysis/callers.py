@@ -66,7 +66,9 @@ class Callers:
         for module in (inner for file in files for inner in file.with_inline_modules()):
             for caller in module.functions:
                 text = caller.item.head + (caller.item.body or b"")
-                is_near = module.file is function.module.file or _HANDLES_BUILDER.search(text) or MAKES_ROOT.search(text)
+                is_near = (
+                    module.file is function.module.file or _HANDLES_BUILDER.search(text) or MAKES_ROOT.search(text)
+                )
                 if caller is not function and is_near and call.search(text) and not caller.in_tests:
                     callees = self.callees(caller)
                     through_trait = any(f.name == name and isinstance(f.owner, Trait) for f in callees.functions)
@@ -134,13 +136,17 @@ def _descendants(module: Module) -> list[Module]:
 def _mentioning(module: Module, function: Function) -> Iterator[Function]:
     """The functions whose text may name it."""
     wanted = function.owner.label if function.owner else function.name
-    aliases = (name for name, imports in module.imports.items() if name != wanted and imports[0][0].path[-1:] == (wanted,))
+    aliases = (
+        name for name, imports in module.imports.items() if name != wanted and imports[0][0].path[-1:] == (wanted,)
+    )
     written = [name.encode() for name in (wanted, *aliases)]
     written += [item.name.encode() for item in module.items if item.kind == "type" and written[0] in item.head]
     member = f"::{function.name}".encode() if function.owner else b""
     for caller in module.functions:
         body = caller.item.body or b""
         if member in body:
-            is_sibling = bool(member) and caller.owner is not None and caller.owner.label == wanted and b"Self" + member in body
+            is_sibling = (
+                bool(member) and caller.owner is not None and caller.owner.label == wanted and b"Self" + member in body
+            )
             if is_sibling or any(name in body for name in written):
                 yield caller

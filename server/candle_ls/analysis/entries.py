@@ -61,7 +61,12 @@ class Entries:
         return found
 
     def loaders_in(self, module: Module) -> list[Function]:
-        return [function for inner in module.with_inline_modules() for function in inner.functions if self.is_loader(function)]
+        return [
+            function
+            for inner in module.with_inline_modules()
+            for function in inner.functions
+            if self.is_loader(function)
+        ]
 
     def loader_at(self, module: Module, offset: int) -> Function | None:
         functions = (function for inner in module.with_inline_modules() for function in inner.functions)
@@ -99,16 +104,25 @@ class Entries:
     def _gets_literal_path(self, function: Function) -> bool:
         """Then its one caller knows more than it does."""
         takes_path = any(one and one.head == "String" for one in self._types.signature(function)[:-1])
-        if not takes_path or not MAKES_ROOT.search(function.item.body or b"") or len(callers := self.callers.certain(function)) != 1:
+        if (
+            not takes_path
+            or not MAKES_ROOT.search(function.item.body or b"")
+            or len(callers := self.callers.certain(function)) != 1
+        ):
             return False
-        return any(seen.event.root.files and seen.code is function for seen in self._record_of(callers[0]).seen(RootMade))
+        return any(
+            seen.event.root.files and seen.code is function for seen in self._record_of(callers[0]).seen(RootMade)
+        )
 
     def _is_model(self, function: Function, callers: list[Function]) -> bool:
         """A public loader of a whole model, which stays an entry when another model wraps it."""
         owner = function.owner
         if not function.item.public or owner is None or function.signature.is_method:
             return False
-        if any(caller.owner and caller.owner.label == owner.label and caller.module is function.module for caller in callers):
+        if any(
+            caller.owner and caller.owner.label == owner.label and caller.module is function.module
+            for caller in callers
+        ):
             return False
         is_wrapped_nearby = any(caller.module.file is function.module.file for caller in callers)
         is_named_so = "Model" in owner.label or owner.label.lower() == function.module.named.name.replace("_", "")
@@ -123,7 +137,11 @@ class Entries:
             one = near.pop(0) if near else far.pop()
             if self.is_entry(one):
                 yield one
-            if self.takes_builder(one) or not self.is_entry(one) or self._types.holds(self._types.signature(one)[-1]) & BUILDER:
+            if (
+                self.takes_builder(one)
+                or not self.is_entry(one)
+                or self._types.holds(self._types.signature(one)[-1]) & BUILDER
+            ):
                 callers = self.callers.certain(one) or list(islice(self.callers.possible(one), 2 * _MAX_CONFIRMED))
                 fresh = [caller for caller in callers if caller not in seen]
                 seen.update(fresh[:20])
@@ -133,7 +151,12 @@ class Entries:
     def declared_in(self, modules: Iterable[Module], with_tests: bool = False) -> list[Function]:
         """With those that only hand a builder from another function on to a loader."""
         modules = list(modules)
-        loaders = [function for module in modules for function in self.loaders_in(module) if with_tests or not function.in_tests]
+        loaders = [
+            function
+            for module in modules
+            for function in self.loaders_in(module)
+            if with_tests or not function.in_tests
+        ]
         files = {module.file for module in modules}
         callers = (c for function in loaders if self.takes_builder(function) for c in self.callers.certain(function))
         candidates = dict.fromkeys([*loaders, *(caller for caller in callers if caller.module.file in files)])
@@ -153,7 +176,10 @@ class Entries:
                 if function.name == suffix[-1] and function.path[-len(suffix) :] == suffix
             ]
             if found := list(dict.fromkeys(found)):
-                ranks = [(f.in_tests, not self.is_loader(f), not f.enabled, len(f.short_name.split("::")) > len(suffix)) for f in found]
+                ranks = [
+                    (f.in_tests, not self.is_loader(f), not f.enabled, len(f.short_name.split("::")) > len(suffix))
+                    for f in found
+                ]
                 return [function for function, rank in zip(found, ranks, strict=True) if rank == min(ranks)]
         return []
 

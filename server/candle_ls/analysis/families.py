@@ -56,12 +56,18 @@ def fold(rows: Iterable[Row]) -> list[Family]:
     for row in rows:
         request = row.first
         is_unrolled = any(type(loop) is Pass for loop in request.loops)
-        kind = (without_numbers(show_key(row.key)), *(site.node for site in request.chain())) if is_unrolled else row.key
-        groups.setdefault((kind, row.shape, row.when, status_of(row), *map(range_of, indices_of(row.key))), []).append(row)
+        kind = (
+            (without_numbers(show_key(row.key)), *(site.node for site in request.chain())) if is_unrolled else row.key
+        )
+        groups.setdefault((kind, row.shape, row.when, status_of(row), *map(range_of, indices_of(row.key))), []).append(
+            row
+        )
     families = []
     for group in groups.values():
         key, ranges = with_holes([(show_key(row.key), row.first.loops) for row in group])
-        families.append(Family(key, group, ranges | {index.args[0]: _range_text(index) for index in indices_of(group[0].key)}))
+        families.append(
+            Family(key, group, ranges | {index.args[0]: _range_text(index) for index in indices_of(group[0].key)})
+        )
     return families
 
 
@@ -82,7 +88,9 @@ def with_holes(members: Sequence[tuple[str, Loops]]) -> tuple[str, dict[str, str
 
 def _pass_names(members: list[Loops], numbers: list[int]) -> Iterator[str]:
     for depth, loop in enumerate(members[0]):
-        if type(loop) is Pass and all(own[depth : depth + 1] == (Pass(loop.name, n),) for own, n in zip(members, numbers, strict=True)):
+        if type(loop) is Pass and all(
+            own[depth : depth + 1] == (Pass(loop.name, n),) for own, n in zip(members, numbers, strict=True)
+        ):
             yield loop.name
 
 

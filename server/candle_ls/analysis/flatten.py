@@ -46,7 +46,9 @@ class _Flattener:
             guard, loops = visit.guard + own, visit.loops + loops
             if type(event) is Called:
                 caller = Site(visit, node) if visit.parent else None
-                inner = Visit(event.invocation, caller, visit, guard, own, loops, self._is_required(event.loads, visit, noted))
+                inner = Visit(
+                    event.invocation, caller, visit, guard, own, loops, self._is_required(event.loads, visit, noted)
+                )
                 if type(event.loads) is Sym and event.loads.known is False:
                     self._visit_of.setdefault(event.loads, []).append(inner)
                 record.visits.append(inner)
@@ -56,7 +58,9 @@ class _Flattener:
             if type(event) is Read:
                 is_required = self._is_required(event.loads, visit, noted)
                 fate = Fate.SKIPPED if is_open is False else Fate.READ
-                record.requests.append(Request(visit, node, event, literals(is_open), own, loops, is_required, len(record.requests), fate))
+                record.requests.append(
+                    Request(visit, node, event, literals(is_open), own, loops, is_required, len(record.requests), fate)
+                )
             else:
                 seen = Seen(visit, node, event, literals(is_open), loops, len(record.requests), is_open is not False)
                 record.events.setdefault(type(event), []).append(seen)
@@ -75,7 +79,9 @@ class _Flattener:
         outer: Visit | None = visit
         while outer:
             for needed in _needs(outer.invocation).get(loads, ()):
-                if (needed.condition == loads and needed.guard == noted.guard) or _is_fatal(needed, loads, visit, noted):
+                if (needed.condition == loads and needed.guard == noted.guard) or _is_fatal(
+                    needed, loads, visit, noted
+                ):
                     return outer.is_required
             outer = outer.parent
         return False
@@ -116,7 +122,9 @@ def _needs(invocation: Invocation) -> dict[Sym, list[Requirement]]:
 
 
 def _is_fatal(needed: Requirement, loads: Sym, visit: Visit, noted: Noted) -> bool:
-    runs = (literal for loop in visit.loops + noted.loops if type(loop) is Sym for literal in literals(is_not_empty(loop)))
+    runs = (
+        literal for loop in visit.loops + noted.loops if type(loop) is Sym for literal in literals(is_not_empty(loop))
+    )
     facts = {*visit.guard, *noted.guard, *runs}
     if not all(given(literal, facts) is True for literal in needed.guard):
         return False

@@ -80,7 +80,9 @@ class Inputs:
         except CheckpointError as error:
             self._checkpoints[key] = _Kept(str(error), stamps)
         else:
-            self._checkpoints[key] = _Kept(checkpoint, {path: stamps.get(path) or stamp_of(path) for path in checkpoint.watched})
+            self._checkpoints[key] = _Kept(
+                checkpoint, {path: stamps.get(path) or stamp_of(path) for path in checkpoint.watched}
+            )
 
     def deliver(self, source: str, result: Checkpoint | str) -> None:
         """A string says why it could not be fetched."""
@@ -91,7 +93,9 @@ class Inputs:
 
     def poll(self) -> bool:
         """Forgets the checkpoints whose files changed, and says whether there were any."""
-        stale = [key for key, kept in self._checkpoints.items() if any(stamp_of(p) != s for p, s in kept.stamps.items())]
+        stale = [
+            key for key, kept in self._checkpoints.items() if any(stamp_of(p) != s for p, s in kept.stamps.items())
+        ]
         for key in stale:
             del self._checkpoints[key]
         before, self._existing = self._existing, {path: stamp_of(path) is not None for path in self._existing}
@@ -113,4 +117,6 @@ class Inputs:
 def _together(parts: list[Checkpoint]) -> Checkpoint:
     tensors = {key: stored for part in parts for key, stored in part.tensors.items()}
     first = parts[0]
-    return Checkpoint(f"{first.name} and {len(parts) - 1} more", first.format, tensors, first.metadata, config=first.config)
+    return Checkpoint(
+        f"{first.name} and {len(parts) - 1} more", first.format, tensors, first.metadata, config=first.config
+    )

@@ -10,7 +10,7 @@ from ..infer.events import Lost, Training
 from ..infer.keys import pattern_of
 from ..infer.structure import builders_in
 from ..infer.values import Builder, Root
-from .record import Fate, Record, Request
+from .record import Fate, Record
 
 
 class Ledger:
@@ -21,7 +21,9 @@ class Ledger:
         self.tensors: Mapping[str, Stored] = record.world.tensors(roots[0]) or {}
         # `VarMap::load` fills only what was asked for before it.
         loaded = {s.event.subject: s.position for s in record.seen(Training) if s.event.action == "load"}
-        self.requests = [r for at, r in enumerate(record.requests) if r.root in roots and at < loaded.get(r.root, at + 1)]
+        self.requests = [
+            r for at, r in enumerate(record.requests) if r.root in roots and at < loaded.get(r.root, at + 1)
+        ]
         self.failures = [request for request in self.requests if request.fate is Fate.FAILS]
 
     @cached_property
@@ -41,12 +43,16 @@ class Ledger:
     def open_patterns(self) -> list[re.Pattern[str]]:
         """The keys that code which is not followed may read."""
         record = self.record
-        builders: list[Builder] = [b for visit in record.visits[:1] for b in builders_in(visit.invocation.outcome.value)]
+        builders: list[Builder] = [
+            b for visit in record.visits[:1] for b in builders_in(visit.invocation.outcome.value)
+        ]
         for seen in record.seen(Lost):
             if seen.event.builders is None:
                 return [re.compile("")]
             builders += seen.event.builders if seen.is_reached else ()
-        prefixes = {None if b.renamed else b.prefix for b in builders if b.root in self.roots or b.root.backing == "unknown"}
+        prefixes = {
+            None if b.renamed else b.prefix for b in builders if b.root in self.roots or b.root.backing == "unknown"
+        }
         if None in prefixes:
             return [re.compile("")]
         stray = {request.key for request in record.live if request.root.backing == "unknown"}

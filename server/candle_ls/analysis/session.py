@@ -48,7 +48,9 @@ class Session:
         """None closes the buffer."""
         file, was_there = self.files.get(path), text is not None and self.files.is_file(path)
         changed = self.files.set_buffer(path, text)
-        is_known = path.suffix != ".rs" or not was_there or any(file in w.project.opened for w in self._workspaces.values())
+        is_known = (
+            path.suffix != ".rs" or not was_there or any(file in w.project.opened for w in self._workspaces.values())
+        )
         if changed is None and is_known:
             self.reset()
         for workspace in self._workspaces.values() if changed else ():

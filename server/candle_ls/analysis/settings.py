@@ -81,7 +81,9 @@ def _add(settings: Settings, manifest: Manifest, scope: str, section: _Section) 
     for model in section.models:
         fixed = tuple((name, json.dumps(value, default=str)) for name, value in _dotted(model.set))
         sources, ignored = tuple(model.checkpoint), tuple(model.ignore_unused)
-        settings.bindings.append(Binding(model.entry, manifest.folder, sources, model.config, model.prefix, ignored, fixed, manifest.path))
+        settings.bindings.append(
+            Binding(model.entry, manifest.folder, sources, model.config, model.prefix, ignored, fixed, manifest.path)
+        )
 
 
 def _dotted(written: dict[str, object], above: str = "") -> list[tuple[str, object]]:

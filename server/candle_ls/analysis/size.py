@@ -47,7 +47,9 @@ class Size:
     conditional: Total = field(default_factory=Total)
 
     def take(self, amount: Amount) -> None:
-        (self.conditional if amount.is_conditional else self.buffers if amount.is_buffer else self.parameters).take(amount)
+        (self.conditional if amount.is_conditional else self.buffers if amount.is_buffer else self.parameters).take(
+            amount
+        )
 
     @property
     def size(self) -> Value:
@@ -65,7 +67,9 @@ def size_of(amounts: Iterable[Amount]) -> Size:
     return size
 
 
-def amounts_of(record: Record, rows: Iterable[Row], dtype_for: Callable[[str], str | None] | None = None) -> Iterator[Amount]:
+def amounts_of(
+    record: Record, rows: Iterable[Row], dtype_for: Callable[[str], str | None] | None = None
+) -> Iterator[Amount]:
     """A tied tensor counts once. `dtype_for` gives the dtype that a key is converted to, if it is."""
     counted: set[object] = set()
     for row in sorted(rows, key=lambda row: row.when is not None):
@@ -130,7 +134,11 @@ def formula(value: Value) -> str:
     best = max(shared, key=lambda factor: (shared.count(factor), "layer" in show(factor)))
     if shared.count(best) < 2:
         texts = [(count < 0, show(from_polynomial({factors: abs(count)}))) for factors, count in terms.items()]
-        return "".join(f" {'-' if minus else '+'} {text}" for minus, text in sorted(texts, key=lambda t: t[0])).removeprefix(" + ").strip()
+        return (
+            "".join(f" {'-' if minus else '+'} {text}" for minus, text in sorted(texts, key=lambda t: t[0]))
+            .removeprefix(" + ")
+            .strip()
+        )
     inside = {(*f[: f.index(best)], *f[f.index(best) + 1 :]): count for f, count in terms.items() if best in f}
     rest = from_polynomial({factors: count for factors, count in terms.items() if best not in factors})
     factor = show(best) if best.op in ("name", "field", "item", "method") else f"({show(best)})"

@@ -112,7 +112,9 @@ class Workspace:
         if checkpoint and self.entries.takes_builder(entry):
             world = bindings.with_given_root(world, checkpoint)
         elif checkpoint:
-            world = bindings.with_made_roots(self._run(entry, self._in_world(entry, "scout", world)), binding, checkpoint)
+            world = bindings.with_made_roots(
+                self._run(entry, self._in_world(entry, "scout", world)), binding, checkpoint
+            )
         record = self._run(entry, self._in_world(entry, "bound", world))
         record.binding = binding
         return record
@@ -140,7 +142,9 @@ class Workspace:
     def records_reaching(self, function: Function, most: int = ENTRIES_SHOWN) -> list[Record]:
         """The bound models first. A function that no entry gets to stands on its own."""
         bound = [record for record in map(self.record, self.bound) if function in record.visited]
-        others = (self.record(entry) for entry in islice(self.entries.above(function), 2 * most) if entry not in self.bound)
+        others = (
+            self.record(entry) for entry in islice(self.entries.above(function), 2 * most) if entry not in self.bound
+        )
         reaching = (record for record in others if function in record.visited)
         return [*bound, *islice(reaching, max(most - len(bound), 0))] or [self.record(function)]
 

@@ -23,5 +23,7 @@ def _find(text: bytes) -> Iterator[tuple[list[str], range]]:
     for comment in _ALLOW.finditer(text):
         line_start = max(text.rfind(b"\n", 0, comment.start()), text.rfind(b"\r", 0, comment.start())) + 1
         is_alone = not text[line_start : comment.start()].decode("utf-8-sig", "replace").strip()
-        span = range(comment.end(), extent_from(text, comment.end())) if is_alone else range(line_start, comment.start())
+        span = (
+            range(comment.end(), extent_from(text, comment.end())) if is_alone else range(line_start, comment.start())
+        )
         yield [code.strip() for code in comment[1].decode(errors="replace").split(",")], span

@@ -106,8 +106,12 @@ class Causes:
     def _tied(self, absent: Absent) -> tuple[Cause, str] | None:
         if not _HEAD.search(absent.key) or any(map(str.isdecimal, absent.key.split("."))):
             return None
-        tables = [key for key, stored in self._ledger.tensors.items() if len(stored.shape) == 2 and _TOKEN_TABLE.search(key)]
-        fitting = [key for key in tables if fits(absent.wanted.shape, self._ledger.tensors[key].shape) and "pos" not in key]
+        tables = [
+            key for key, stored in self._ledger.tensors.items() if len(stored.shape) == 2 and _TOKEN_TABLE.search(key)
+        ]
+        fitting = [
+            key for key in tables if fits(absent.wanted.shape, self._ledger.tensors[key].shape) and "pos" not in key
+        ]
         return (Cause("tied", absent.key), fitting[0]) if fitting else None
 
     def absent_module(self, key: str) -> str:

@@ -73,7 +73,9 @@ def _holds(value: Value, atom: Sym, depth: int) -> bool:
     condition = value.condition if type(value) is Choice else value.present if type(value) is Maybe else value
     if type(condition) is Sym and (condition == _subject(atom) or atom in atoms(condition)):
         return True
-    return depth < _MAX_DEPTH and any(_holds(part, atom, depth + (type(value) is not Choice)) for part in contents(value)[:50])
+    return depth < _MAX_DEPTH and any(
+        _holds(part, atom, depth + (type(value) is not Choice)) for part in contents(value)[:50]
+    )
 
 
 def _empty_probes(record: Record) -> Iterator[Finding]:

@@ -18,6 +18,10 @@ def config_fields(record: Record) -> Iterator[Finding]:
             if problem.declared and is_own(problem.declared[0]):
                 declared, start = problem.declared
                 spot = Spot(declared, start, start + len(problem.field.encode()))
-            refused = "the value that is set does not fit" if read.type_name == SETTING else f"serde would refuse {record.world.config_name or 'the config'} for `{read.type_name}`"
+            refused = (
+                "the value that is set does not fit"
+                if read.type_name == SETTING
+                else f"serde would refuse {record.world.config_name or 'the config'} for `{read.type_name}`"
+            )
             message = f"{refused}: {problem.message}" + f"; it has `{problem.suggest}`" * bool(problem.suggest)
             yield Finding("config-field", "error", message, spot, [Named(problem.field, problem.suggest)])

@@ -27,7 +27,11 @@ def config_named(record: Record) -> Iterator[Finding]:
             all_requests += requests
     for site, values, requests in groups.values():
         keys = list(dict.fromkeys(show_key(distinct_holes(request.key)) for request in requests))
-        subject = f"the name `{keys[0]}` depends" if len(keys) == 1 else f"`{keys[0]}` and {len(keys) - 1:,} more names depend"
+        subject = (
+            f"the name `{keys[0]}` depends"
+            if len(keys) == 1
+            else f"`{keys[0]}` and {len(keys) - 1:,} more names depend"
+        )
         message = f"{subject} on {listed(values)}, which is not known; bind a config to resolve it"
         yield Finding("config-named", "warning", message, site.spot, list(map(Named, keys)), requests)
 

@@ -30,10 +30,17 @@ class Repeat(NamedTuple):
 def duplicates_on_varmaps(record: Record) -> Iterator[Finding]:
     repeats = list(_repeats(record, [request for request in record.live if request.root.backing == "varmap"]))
     for first, again in repeats:
-        if first.read.shape and again.read.shape and all(type(n) is int for n in first.read.shape) and not fits(again.read.shape, first.read.shape):
+        if (
+            first.read.shape
+            and again.read.shape
+            and all(type(n) is int for n in first.read.shape)
+            and not fits(again.read.shape, first.read.shape)
+        ):
             key = show_key(again.key)
             message = f"the VarMap already has `{key}` as {shape_text(first.read.shape)}, but the code asks for {shape_text(again.read.shape)}"
-            yield Finding("shape-mismatch", "error", message, _site(Repeat(first, again)).spot, [Named(key)], [again, first])
+            yield Finding(
+                "shape-mismatch", "error", message, _site(Repeat(first, again)).spot, [Named(key)], [again, first]
+            )
     alike = (r for r in repeats if r.first.read.shape == r.again.read.shape and _is_accidental(record, r))
     for site, group in _by_site(alike):
         keys = list(dict.fromkeys(show_key(distinct_holes(repeat.again.key)) for repeat in group))
@@ -44,7 +51,9 @@ def duplicates_on_varmaps(record: Record) -> Iterator[Finding]:
 def duplicates_in_checkpoint(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
     """Reading a tensor twice is harmless, unless others that fit are left."""
     record = ledger.record
-    found = [r for r in ledger.requests if r.fate is Fate.READ and r.read.status == "found" and r.root.backing != "varmap"]
+    found = [
+        r for r in ledger.requests if r.fate is Fate.READ and r.read.status == "found" and r.root.backing != "varmap"
+    ]
     repeats = _repeats(record, found) if unread.tensors else ()
     for site, group in _by_site(repeat for repeat in repeats if _is_accidental(record, repeat)):
         wanted = list({Wanted(key, r.again.read.shape): None for r in group for key in r.again.read.members or ()})
@@ -78,15 +87,23 @@ def _repeats(record: Record, requests: list[Request]) -> Iterator[Repeat]:
         if type(key) is Sym and key.flags & (OPAQUE | COUNTER):
             continue
         # One line that makes a root may run twice, and then makes two.
-        first = firsts.setdefault((request.root, bisect_right(starts.get(request.root, []), request.position), key), request)
+        first = firsts.setdefault(
+            (request.root, bisect_right(starts.get(request.root, []), request.position), key), request
+        )
         idle = [
             loop
             for loop in request.loops
             if type(loop) is Sym and loop not in indices_of(key) and loop not in outer_loops.get(request.root, ())
         ]
-        if first is not request and set(first.guard) <= set(request.guard) and (type(key) is str or _share_loops(first, request)):
+        if (
+            first is not request
+            and set(first.guard) <= set(request.guard)
+            and (type(key) is str or _share_loops(first, request))
+        ):
             yield Repeat(first, request)
-        elif any((span := range_of(loop)) is None or len(span[:2]) > 1 for loop in idle) and not any(g.flags & idle[0].flags for g in request.guard):
+        elif any((span := range_of(loop)) is None or len(span[:2]) > 1 for loop in idle) and not any(
+            g.flags & idle[0].flags for g in request.guard
+        ):
             yield Repeat(request, request)
 
 
@@ -116,9 +133,11 @@ def _parting(repeat: Repeat) -> list[Site]:
 def _builds_whole_model(record: Record, parting: list[Site]) -> bool:
     visits: list[Visit] = [site.visit for site in parting[1:2]]
     return any(
-        {request.key for request in record.requests[visit.first : visit.last]} >= {r.key for r in record.live if r.root in {b.root for b in builders}}
+        {request.key for request in record.requests[visit.first : visit.last]}
+        >= {r.key for r in record.live if r.root in {b.root for b in builders}}
         for visit in visits
-        if (builders := list(builders_in(visit.invocation.key.args))) and all(builder.prefix is None for builder in builders)
+        if (builders := list(builders_in(visit.invocation.key.args)))
+        and all(builder.prefix is None for builder in builders)
     )
 
 

@@ -20,6 +20,8 @@ def empty_varmaps(record: Record) -> Iterator[Finding]:
         if action in _EFFECTS and seen.is_reached and is_untouched(record, varmap, seen.position):
             positions = [request.position for request in record.live if request.root == varmap]
             # In a loop, an earlier pass may have filled it.
-            is_first_pass = any(made.event.root == varmap and made.loops == seen.loops for made in record.seen(RootMade))
+            is_first_pass = any(
+                made.event.root == varmap and made.loops == seen.loops for made in record.seen(RootMade)
+            )
             if positions and positions[0] >= seen.position and is_first_pass:
                 yield Finding("empty-varmap", "warning", _EFFECTS[action], own_site(seen).spot, (), [seen])

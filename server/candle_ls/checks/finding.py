@@ -59,7 +59,9 @@ def _folded(keys: list[str]) -> list[str]:
     columns = [set(column) for column in zip(*map(segments_of, keys), strict=False)]
     if not all(len(column) == 1 or all(map(str.isdecimal, column)) for column in columns):
         return keys
-    return [".".join(c.pop() if len(c) == 1 else f"{{{numbers_text(int(n[:30]) for n in c).strip('[]')}}}" for c in columns)]
+    return [
+        ".".join(c.pop() if len(c) == 1 else f"{{{numbers_text(int(n[:30]) for n in c).strip('[]')}}}" for c in columns)
+    ]
 
 
 def listed(keys: Iterable[str]) -> str:

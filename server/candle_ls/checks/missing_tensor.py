@@ -44,7 +44,14 @@ def failed_probes(record: Record) -> Iterator[Finding]:
         assert type(probe := seen.event) is Probe
         key, name = show_key(probe.key), record.world.checkpoints[probe.root].name
         message = f"the load stops here: {name} has no {'metadata' if probe.is_metadata else 'tensor'} `{key}`"
-        yield Finding("config-field" if probe.is_metadata else CODE, "error", message, fixable_site(record, seen, []).spot, [Named(key)], [seen])
+        yield Finding(
+            "config-field" if probe.is_metadata else CODE,
+            "error",
+            message,
+            fixable_site(record, seen, []).spot,
+            [Named(key)],
+            [seen],
+        )
 
 
 def _is_evident(ledger: Ledger, group: Group) -> bool:
@@ -81,7 +88,9 @@ def _message(ledger: Ledger, causes: Causes, cause: Cause, keys: list[Named], fi
         case Cause("changed", Change() as change):
             return f"{lacks}: {_change_text(change, keys)}"
         case Cause("nested", state):
-            return f"{lacks}: its tensors are in the inner dictionary `{state}`, which only `from_pth_with_state` enters"
+            return (
+                f"{lacks}: its tensors are in the inner dictionary `{state}`, which only `from_pth_with_state` enters"
+            )
         case Cause("skipped", reason):
             return f"candle does not see `{key}`{others} in {name}: {reason}"
         case Cause("tied"):

@@ -58,7 +58,9 @@ class Change(NamedTuple):
             start += 1
         while start + kept < most and ours[-1 - kept] == theirs[-1 - kept]:
             kept += 1
-        return Change(tuple(ours[:start]), tuple(ours[start : len(ours) - kept]), tuple(theirs[start : len(theirs) - kept]))
+        return Change(
+            tuple(ours[:start]), tuple(ours[start : len(ours) - kept]), tuple(theirs[start : len(theirs) - kept])
+        )
 
     @property
     def span(self) -> range:
@@ -108,7 +110,9 @@ class Unread:
         """The kind of the other spelling that is stored, and that key."""
         for kind, spellings in _SPELLINGS.items():
             for ours, theirs, has_same_shape in spellings:
-                if f".{key}".endswith(f".{ours}") and self.has(other := key.removesuffix(ours) + theirs, shape if has_same_shape else None):
+                if f".{key}".endswith(f".{ours}") and self.has(
+                    other := key.removesuffix(ours) + theirs, shape if has_same_shape else None
+                ):
                     return kind, other
         return None
 
@@ -122,9 +126,15 @@ class Unread:
     def best_change(self, wanted: Wanted, others: Sequence[Wanted]) -> Change | None:
         """None unless one change stands out, by the keys that it explains or by its likeness."""
         key = _first_member(wanted.key)
-        changes = sorted({Change.between(key, stored) for stored in self._candidates(key, wanted.shape)}, key=lambda c: (-c.likeness, c))
+        changes = sorted(
+            {Change.between(key, stored) for stored in self._candidates(key, wanted.shape)},
+            key=lambda c: (-c.likeness, c),
+        )
         scored = sorted(
-            ((sum(self.after(change, other) is not None for other in others) or 1, change.likeness, change) for change in changes[:_MAX_TRIED]),
+            (
+                (sum(self.after(change, other) is not None for other in others) or 1, change.likeness, change)
+                for change in changes[:_MAX_TRIED]
+            ),
             reverse=True,
         )
         if not scored:

@@ -33,7 +33,9 @@ def findings_of(record: Record) -> list[Finding]:
     if Finding not in record.derived:
         faults = [*(finding for rule in _FOR_FAULTS for finding in rule(record)), *_against_checkpoints(record)]
         unknowns = [finding for rule in _FOR_THE_UNKNOWN for finding in rule(record)]
-        record.derived[Finding] = [finding for finding in faults if not any(map(_is_unfinished, finding.sites[:1]))] + unknowns
+        record.derived[Finding] = [
+            finding for finding in faults if not any(map(_is_unfinished, finding.sites[:1]))
+        ] + unknowns
     return cast(list[Finding], record.derived[Finding])
 
 
@@ -51,7 +53,9 @@ def _is_unfinished(site: Site) -> bool:
     """Whether a half-typed line may change what happens at a site. A `let` cannot: its variable is unknown."""
     for outer in site.chain():
         item = outer.code.item
-        if outer.code.body.broken and not (item.gaps and all((item.head + (item.body or b"")).startswith(b"let", gap) for gap in item.gaps)):
+        if outer.code.body.broken and not (
+            item.gaps and all((item.head + (item.body or b"")).startswith(b"let", gap) for gap in item.gaps)
+        ):
             return True
     return False
 
@@ -72,5 +76,10 @@ def reported(records: Iterable[Record], settings: Settings) -> list[tuple[Findin
             if level != "off" and not is_allowed(finding.code, finding.place):
                 # Several entries may give one place the same kind of finding, each with its own keys.
                 if owners.setdefault((finding.code, finding.place), record) is record or finding.severity == "error":
-                    unique.setdefault((finding.code, finding.place, finding.message), (replace(finding, severity=level), record))
-    return sorted(unique.values(), key=lambda pair: (pair[0].place.file.path, pair[0].place.start, SEVERITIES.index(pair[0].severity)))
+                    unique.setdefault(
+                        (finding.code, finding.place, finding.message), (replace(finding, severity=level), record)
+                    )
+    return sorted(
+        unique.values(),
+        key=lambda pair: (pair[0].place.file.path, pair[0].place.start, SEVERITIES.index(pair[0].severity)),
+    )

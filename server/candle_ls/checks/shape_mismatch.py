@@ -42,7 +42,13 @@ def shape_mismatches(ledger: Ledger) -> Iterator[Finding]:
 def _is_faulty(ledger: Ledger, request: Request) -> bool:
     read = request.read
     if read.status == "unsure":  # the loop's range is not known, but no stored member fits
-        is_checked = read.members and read.checks_shape and request.is_required and not request.guard and request.fate is Fate.READ
+        is_checked = (
+            read.members
+            and read.checks_shape
+            and request.is_required
+            and not request.guard
+            and request.fate is Fate.READ
+        )
         return bool(is_checked) and not any(fits(read.shape, ledger.tensors[key].shape) for key in read.members or ())
     if read.status != "mismatch":
         return False
@@ -69,7 +75,9 @@ def _explanation(request: Request, wanted: Shape, stored: tuple[int, ...]) -> st
         return ": the dimensions are swapped"
     at = next(iter(_differing(wanted, stored)), None)
     expression = None if at is None else _expression(request, at)
-    return f": `{expression}` is {wanted[at]}" if at is not None and expression and expression != str(wanted[at]) else ""
+    return (
+        f": `{expression}` is {wanted[at]}" if at is not None and expression and expression != str(wanted[at]) else ""
+    )
 
 
 def _expression(request: Request, at: int) -> str | None:
@@ -86,7 +94,9 @@ def _expression(request: Request, at: int) -> str | None:
     written = {name: _traced(request, argument_text(request, n)) for n, name in enumerate(layer.parameters)}
     formula = request.read.dimensions[at].partition(" ??")[0].removesuffix(" / config.groups")
     text = re.sub(r"[a-z]+", lambda word: written[word[0]], formula)
-    return text + " / groups" * ("groups" in request.read.dimensions[at] and "groups" in (request.code.item.body or b"").decode())
+    return text + " / groups" * (
+        "groups" in request.read.dimensions[at] and "groups" in (request.code.item.body or b"").decode()
+    )
 
 
 def argument_text(site: Site, number: int) -> str:

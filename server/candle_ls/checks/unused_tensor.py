@@ -26,7 +26,10 @@ class _Branch:
 
 def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
     record = ledger.record
-    ignored = [*ledger.open_patterns, *(re.compile(translate(p)) for p in (record.binding.ignore_unused if record.binding else ()))]
+    ignored = [
+        *ledger.open_patterns,
+        *(re.compile(translate(p)) for p in (record.binding.ignore_unused if record.binding else ())),
+    ]
     keys = [key for key in unread.tensors if not key.endswith(NEVER_READ) and not any(p.match(key) for p in ignored)]
     if not keys or record.always_fails or not ledger.requests or (ledger.failures and not ledger.read):
         return
@@ -48,7 +51,11 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
         is_apart = _stands_apart(module, name, branch.keys) and bool(below)
         site = (common_site(requests) or (None if below else requests[0])) if module and requests else None
         spot = fixable_site(record, site, requests).spot if site else name_spot(record.entry)
-        pattern = re.sub(r"(?<![^.])\d+(?![^.])", "*", f"{module}.{name}".lstrip(".")) if len(branch.modules) > 1 else f"{module}.{name}".lstrip(".")
+        pattern = (
+            re.sub(r"(?<![^.])\d+(?![^.])", "*", f"{module}.{name}".lstrip("."))
+            if len(branch.modules) > 1
+            else f"{module}.{name}".lstrip(".")
+        )
         severity: Severity = "information" if is_apart else "warning"
         kept = findings.setdefault((spot, pattern if is_apart else None), (severity, spot, [], [], []))
         kept[2].extend(branch.keys)

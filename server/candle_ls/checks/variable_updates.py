@@ -27,7 +27,9 @@ def variable_updates(record: Record) -> Iterator[Finding]:
 def _set_one(record: Record, seen: Seen[Training], name: str, shape: Value) -> Iterator[Finding]:
     varmap = seen.event.subject
     earlier = [r for r in record.live if r.root == varmap and (r.position < seen.position or seen.loops)]
-    matching = [r for r in earlier if (name in members if (members := members_of(r.key)) else pattern_of(r.key).fullmatch(name))]
+    matching = [
+        r for r in earlier if (name in members if (members := members_of(r.key)) else pattern_of(r.key).fullmatch(name))
+    ]
     if len({request.read.shape for request in matching}) == 1:
         yield from _compare(seen, name, matching[0].read.shape, shape)
     elif not matching and is_untouched(record, varmap):

@@ -84,7 +84,13 @@ def _add_options(command: argparse.ArgumentParser, name: str) -> None:
     if name == "check":
         add("--strict", action="store_true", help="fail on warnings too")
     if name == "size":
-        add("--dtype", metavar="DTYPE", type=str.lower, choices=DTYPES, help="convert the selected tensors: f16, q4_k, …")
+        add(
+            "--dtype",
+            metavar="DTYPE",
+            type=str.lower,
+            choices=DTYPES,
+            help="convert the selected tensors: f16, q4_k, …",
+        )
 
 
 def _assignment(text: str) -> tuple[str, str]:

@@ -27,18 +27,36 @@ def run(options: Options, selection: Selection, terminal: Terminal) -> int:
     findings = [
         finding
         for finding, record in reported(selection.records, selection.workspace.settings)
-        if not selection.is_file or options.entry or selection.path in (finding.place.file.path, record.entry.module.file.path)
+        if not selection.is_file
+        or options.entry
+        or selection.path in (finding.place.file.path, record.entry.module.file.path)
         if not (wanted and finding.keys) or [named for named in finding.keys if wanted.keeps(named.key)]
     ]
     ledgers = [ledger for record in selection.records for ledger in ledgers_of(record)]
     if options.format == "json":
-        totals = [{"entry": one.record.name, "checkpoint": one.checkpoint.name, "read": len(one.read), "stored": len(one.tensors)} for one in ledgers]
+        totals = [
+            {
+                "entry": one.record.name,
+                "checkpoint": one.checkpoint.name,
+                "read": len(one.read),
+                "stored": len(one.tensors),
+            }
+            for one in ledgers
+        ]
         terminal.print_json({"findings": [_as_json(selection, finding) for finding in findings], "checkpoints": totals})
     else:
         for finding in findings:
-            terminal.print(*([_as_annotation(selection, finding)] if options.format == "github" else _as_text(selection, terminal, finding)))
+            terminal.print(
+                *(
+                    [_as_annotation(selection, finding)]
+                    if options.format == "github"
+                    else _as_text(selection, terminal, finding)
+                )
+            )
         counts = Counter(finding.severity for finding in findings)
-        terminal.print(", ".join(counted(counts[one], _NOUNS[one]) for one in SEVERITIES if counts[one]) or "no findings")
+        terminal.print(
+            ", ".join(counted(counts[one], _NOUNS[one]) for one in SEVERITIES if counts[one]) or "no findings"
+        )
         for ledger in ledgers:
             # GitHub takes `::` at the start of a line, and `##[` anywhere, for a command.
             subject = terminal.styled(f"`{ledger.record.name}` on {ledger.checkpoint.name}").replace("##[", "## [")
@@ -74,11 +92,17 @@ def _as_text(selection: Selection, terminal: Terminal, finding: Finding) -> Iter
     styled, place = terminal.styled, finding.place
     margin = " " * len(str(place.line))
     before, marked, after = _source_line(place)
-    yield styled(f"{_NOUNS[finding.severity]}[{finding.code}]", finding.severity) + styled(f": {finding.message}", "bold")
-    yield styled(f"{margin}--> ", "gutter") + styled(f"{selection.shown(place.file.path)}:{place.line}:{_column(place)}")
+    yield styled(f"{_NOUNS[finding.severity]}[{finding.code}]", finding.severity) + styled(
+        f": {finding.message}", "bold"
+    )
+    yield styled(f"{margin}--> ", "gutter") + styled(
+        f"{selection.shown(place.file.path)}:{place.line}:{_column(place)}"
+    )
     yield styled(f"{margin} |", "gutter")
     yield styled(f"{place.line} | ", "gutter") + before + marked + after
-    yield styled(f"{margin} | ", "gutter") + " " * _width(before) + styled("^" * max(_width(marked), 1), finding.severity)
+    yield (
+        styled(f"{margin} | ", "gutter") + " " * _width(before) + styled("^" * max(_width(marked), 1), finding.severity)
+    )
     suggested = [named for named in finding.keys if named.suggest]
     notes = [f"help: `{key}` is probably `{meant}`" for key, meant in suggested[:_MAX_SUGGESTIONS]]
     notes += [f"help: --format json lists all {len(suggested):,}"] * (len(suggested) > _MAX_SUGGESTIONS)
@@ -92,7 +116,8 @@ def _source_line(place: Place) -> tuple[str, str, str]:
     start, end = place.file.lines.line_span(place.line - 1)
     cuts = start, place.start, min(place.end, end), end
     before, marked, after = (
-        printable(place.file.text[a:b].decode("utf-8-sig", "replace").replace("\t", "    ")) for a, b in zip(cuts, cuts[1:], strict=False)
+        printable(place.file.text[a:b].decode("utf-8-sig", "replace").replace("\t", "    "))
+        for a, b in zip(cuts, cuts[1:], strict=False)
     )
     return before[-_MAX_SOURCE_WIDTH:], marked[:_MAX_SOURCE_WIDTH], after[:_MAX_SOURCE_WIDTH]
 

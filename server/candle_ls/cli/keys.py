@@ -50,7 +50,12 @@ def _as_json(selection: Selection, record: Record, rows: list[Row]) -> dict[str,
         details |= place_json(selection, own_site(row.first).place)
         tensors += [{"key": key, **details} for key in row.keys()]  # noqa: SIM118
     unresolved = [{**place_json(selection, one.spot.place), "reason": one.reason} for one in unresolved_in(record)]
-    return {"entry": record.name, **place_json(selection, name_spot(record.entry).place), "tensors": tensors, "unresolved": unresolved}
+    return {
+        "entry": record.name,
+        **place_json(selection, name_spot(record.entry).place),
+        "tensors": tensors,
+        "unresolved": unresolved,
+    }
 
 
 def _as_text(selection: Selection, terminal: Terminal, record: Record, rows: list[Row]) -> Iterator[str]:
@@ -59,7 +64,9 @@ def _as_text(selection: Selection, terminal: Terminal, record: Record, rows: lis
     yield styled(size_summary(record, rows) + (f"; {fit.name}: {fit.summary}" if fit else ""))
     yield from _branches(terminal, record, tree_of(rows), "")
     for spot, _, reason, _ in unresolved_in(record):
-        yield styled("unresolved", "hint") + styled(f" at {selection.shown(spot.place.file.path)}:{spot.place.line}: {reason}")
+        yield styled("unresolved", "hint") + styled(
+            f" at {selection.shown(spot.place.file.path)}:{spot.place.line}: {reason}"
+        )
 
 
 def _branches(terminal: Terminal, record: Record, nodes: list[Node], indent: str) -> Iterator[str]:
@@ -67,6 +74,10 @@ def _branches(terminal: Terminal, record: Record, nodes: list[Node], indent: str
     for node in nodes:
         is_last, status = node is nodes[-1], node.status if node.family else ""
         label = styled(node.label, "" if node.family else "bold")
-        parts = [label, styled(node.describe(record), "dim"), styled(status, status) * (status in ("missing", "mismatch"))]
+        parts = [
+            label,
+            styled(node.describe(record), "dim"),
+            styled(status, status) * (status in ("missing", "mismatch")),
+        ]
         yield styled(indent + ("└─ " if is_last else "├─ "), "dim") + "  ".join(filter(None, parts))
         yield from _branches(terminal, record, node.children, indent + ("   " if is_last else "│  "))

@@ -49,7 +49,9 @@ def run(options: Options) -> int:
 
     terminal = Terminal()
     try:
-        status: int = import_module(f"{__package__}.{options.command}").run(options, Selection(options, terminal), terminal)
+        status: int = import_module(f"{__package__}.{options.command}").run(
+            options, Selection(options, terminal), terminal
+        )
     except (InputError, ProjectError) as error:
         terminal.note(str(error), "error")
     except BrokenPipeError:

@@ -36,7 +36,15 @@ def nnef_document(record: Record, rows: list[Row]) -> list[str]:
         declarations[name] = f"    {name} = variable<scalar>(label = '{key}', shape = {list(shape)});"
     header = f"graph {_identifier(record.name)}_graph({_INPUT}) -> ({', '.join(declarations)})"
     # Parsers want one input, although the weights need none.
-    return ["version 1.0;", "", header, "{", f"    {_INPUT} = external<scalar>(shape = [1]);", *declarations.values(), "}"]
+    return [
+        "version 1.0;",
+        "",
+        header,
+        "{",
+        f"    {_INPUT} = external<scalar>(shape = [1]);",
+        *declarations.values(),
+        "}",
+    ]
 
 
 def _identifier(text: str) -> str:
@@ -60,7 +68,9 @@ def _concrete(record: Record, row: Row) -> Iterator[tuple[str, tuple[Value, ...]
 
 def _not_concrete(problem: str, values: list[Value]) -> InputError:
     names = list(dict.fromkeys(name for value in values for name in _settable(value)))
-    advice = f"give --config, or --set {' --set '.join(f'{name}=…' for name in names)}" if names else "give --checkpoint"
+    advice = (
+        f"give --config, or --set {' --set '.join(f'{name}=…' for name in names)}" if names else "give --checkpoint"
+    )
     return InputError(f"{problem}: {advice}")
 
 

@@ -31,14 +31,18 @@ class Selection:
         if self.path.name == "Cargo.toml":
             self.path = self.path.parent
         self.is_file = not self.path.is_dir()
-        if self.is_file and (problem := session.files.get(self.path).problem or (self.path.suffix != ".rs" and "it is not a Rust file")):
+        if self.is_file and (
+            problem := session.files.get(self.path).problem or (self.path.suffix != ".rs" and "it is not a Rust file")
+        ):
             raise InputError(f"cannot analyse {options.path}: {problem}")
         self.workspace = workspace = session.workspace_of(self.path, not self.is_file)
         if not self.is_file and workspace.project.manifest is None:
             raise InputError(f"there is no Cargo.toml in {self.path} or above it")
         # JSON names files from the crate or workspace, and text from the current folder, as compilers do.
         members = workspace.project.members
-        home = next((folder for folder in (self.path, *self.path.parents) if folder in members), workspace.project.folder)
+        home = next(
+            (folder for folder in (self.path, *self.path.parents) if folder in members), workspace.project.folder
+        )
         self._base = home if options.format == "json" else Path.cwd()
         self.records = self._records()
         for notice in workspace.notices():
@@ -64,7 +68,11 @@ class Selection:
             if problem := workspace.input_problems.get(entry):
                 raise InputError(problem)
         self._check_symbols(records)
-        return [record for record in records if options.entry or record.requests or record.seen(Lost) or options.command == "check"]
+        return [
+            record
+            for record in records
+            if options.entry or record.requests or record.seen(Lost) or options.command == "check"
+        ]
 
     def _covers(self, entry: Function, binding: Binding) -> bool:
         if entry.module.file.path.is_relative_to(self.path):
@@ -90,7 +98,11 @@ class Selection:
         own = workspace.entries.declared_in([module], module.in_tests)
         if own and self._options.command != "check":
             return own
-        reaching = (records for function, records in workspace.records_for(module).items() if module.in_tests or not function.in_tests)
+        reaching = (
+            records
+            for function, records in workspace.records_for(module).items()
+            if module.in_tests or not function.in_tests
+        )
         return own + [record.entry for records in reaching for record in records]
 
     def _bind(self, entries: list[Function], bound: list[Function]) -> list[Function]:
@@ -110,7 +122,10 @@ class Selection:
         best = [entry for entry, count in counts.items() if count == max(counts.values())]
         if len(best) > 1:
             names = ", ".join("::".join(entry.path[1:]) for entry in best[:6]) + ", …" * (len(best) > 6)
-            raise InputError(workspace.input_problems.get(best[0]) or f"say with --entry which function loads the checkpoint: {names}")
+            raise InputError(
+                workspace.input_problems.get(best[0])
+                or f"say with --entry which function loads the checkpoint: {names}"
+            )
         self._terminal.note(f"the checkpoint fits `{best[0].short_name}` best; --entry names another")
         workspace.bind(best[0], self._binding(best[0], True))
         return best
@@ -118,7 +133,9 @@ class Selection:
     def _binding(self, entry: Function, is_certain: bool) -> Binding:
         options, here = self._options, Path.cwd()
         old = self.workspace.bound.get(entry) or Binding(entry.short_name, here)
-        sources = tuple(source if source.startswith(HUB) else self._from(old.folder, source) for source in options.checkpoint)
+        sources = tuple(
+            source if source.startswith(HUB) else self._from(old.folder, source) for source in options.checkpoint
+        )
         return replace(
             old,
             checkpoint=sources or old.checkpoint,
@@ -139,4 +156,6 @@ class Selection:
         used = {name for record in records for name in self.workspace.symbols_set(record.entry)}
         for name, _ in self._options.set:
             if name not in used:
-                self._terminal.note(f"--set: no symbol is named `{name}`; `candle-ls keys` shows their names", "warning")
+                self._terminal.note(
+                    f"--set: no symbol is named `{name}`; `candle-ls keys` shows their names", "warning"
+                )

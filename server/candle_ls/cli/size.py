@@ -40,7 +40,9 @@ def run(options: Options, selection: Selection, terminal: Terminal) -> int:
 
 def _module_of(amount: Amount) -> str:
     """All layers together, down to the first name inside a layer."""
-    segments = ["*" if s.isdecimal() or (s.startswith("{") and s.endswith("}")) else s for s in segments_of(amount.key)[:-1]]
+    segments = [
+        "*" if s.isdecimal() or (s.startswith("{") and s.endswith("}")) else s for s in segments_of(amount.key)[:-1]
+    ]
     end = segments.index("*") + 1 + _CONTAINERS if "*" in segments else len(segments)
     return ".".join(segments[:end]) or amount.key
 
@@ -82,9 +84,14 @@ def _as_text(terminal: Terminal, record: Record, amounts: list[Amount]) -> Itera
     size = size_of(amounts)
     yield terminal.styled(record.name, "bold")
     yield from _table(terminal, "", dict(_parts("", size)))
-    for title, groups in (("by module", _grouped(amounts, _module_of)), ("by dtype", _grouped(amounts, lambda a: a.dtype))):
+    for title, groups in (
+        ("by module", _grouped(amounts, _module_of)),
+        ("by dtype", _grouped(amounts, lambda a: a.dtype)),
+    ):
         if len(groups) > 1 or title == "by module":
-            yield from _table(terminal, title, {name: total for group, one in groups.items() for name, total in _parts(group, one)})
+            yield from _table(
+                terminal, title, {name: total for group, one in groups.items() for name, total in _parts(group, one)}
+            )
     dtypes = {amount.dtype for amount in amounts}
     if dtypes == {ASSUMED_DTYPE} and not record.checkpoints:
         yield terminal.styled(f"bytes are for {ASSUMED_DTYPE}; a checkpoint or --dtype says otherwise", "dim")
@@ -101,8 +108,15 @@ def _parts(group: str, size: Size) -> Iterator[tuple[str, Total]]:
 
 
 def _table(terminal: Terminal, title: str, totals: dict[str, Total]) -> Iterator[str]:
-    rows = [(name, formula(total.count), short_bytes(total.size) if type(total.size) is int else "") for name, total in totals.items()]
-    widths = [max((len(row[at]) for row in rows if not at or len(row[at]) <= _MAX_ALIGNED), default=0) for at in range(3)]
+    rows = [
+        (name, formula(total.count), short_bytes(total.size) if type(total.size) is int else "")
+        for name, total in totals.items()
+    ]
+    widths = [
+        max((len(row[at]) for row in rows if not at or len(row[at]) <= _MAX_ALIGNED), default=0) for at in range(3)
+    ]
     yield from [terminal.styled(title, "dim")] * bool(title and rows)
     for name, count, size in rows:
-        yield terminal.styled(f"  {name:<{widths[0]}}  {count.rjust(widths[1]) if size else count}  {size:>{widths[2]}}".rstrip())
+        yield terminal.styled(
+            f"  {name:<{widths[0]}}  {count.rjust(widths[1]) if size else count}  {size:>{widths[2]}}".rstrip()
+        )

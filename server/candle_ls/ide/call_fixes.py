@@ -88,7 +88,12 @@ def _import(site: Site, written: str, home: tuple[str, ...], sibling: str) -> Ed
 def swap_fixes(request: Request) -> Iterator[Fix]:
     title, node = "Swap the two dimensions", request.node
     shape = argument_text(request, 0)
-    if type(node) is ir.MethodCall and is_own(request.code) and shape[:1] == "(" and len(parts := split_items(shape[1:-1])) > 1:
+    if (
+        type(node) is ir.MethodCall
+        and is_own(request.code)
+        and shape[:1] == "("
+        and len(parts := split_items(shape[1:-1])) > 1
+    ):
         yield fix_at(request, title, Edit(*node.arg_spans[0], f"({', '.join([parts[1], parts[0], *parts[2:]])})"))
     callees = {inner.visit.caller: inner.code for inner in request.chain()}
     for site, call in _own_calls(request):
@@ -99,7 +104,10 @@ def swap_fixes(request: Request) -> Iterator[Fix]:
 
 
 def _takes_two_sizes(callee: Code, at: int) -> bool:
-    return isinstance(callee, Function) and [one.type.path for one in callee.signature.parameters[at : at + 2]] == [("usize",)] * 2
+    return (
+        isinstance(callee, Function)
+        and [one.type.path for one in callee.signature.parameters[at : at + 2]] == [("usize",)] * 2
+    )
 
 
 def state_fixes(site: Site, state: str) -> Iterator[Fix]:
@@ -109,6 +117,11 @@ def state_fixes(site: Site, state: str) -> Iterator[Fix]:
         return
     if call.callee.segments[-1] == "from_pth" and len(call.args) == 3:
         end = call.arg_spans[1][1]
-        yield fix_at(site, "Use `from_pth_with_state`", Edit(call.name_end, call.name_end, "_with_state"), Edit(end, end, f", {name}"))
+        yield fix_at(
+            site,
+            "Use `from_pth_with_state`",
+            Edit(call.name_end, call.name_end, "_with_state"),
+            Edit(end, end, f", {name}"),
+        )
     elif call.callee.segments[-1] == "from_pth_with_state" and len(call.args) == 4:
         yield fix_at(site, f"Read the dictionary `{state}`", Edit(*call.arg_spans[2], name))

@@ -43,7 +43,11 @@ def completions_at(session: Session, path: Path, offset: int) -> list[Completion
     located = session.locate(path)
     text = located[1].file.text if located else b""
     literal = string_at(text, offset)
-    if not located or literal is None or not any(record.world.checkpoints for record in _records(session, path, offset)):
+    if (
+        not located
+        or literal is None
+        or not any(record.world.checkpoints for record in _records(session, path, offset))
+    ):
         return []
     begun, rest = _SEGMENT_START.search(text, literal.start, offset), _SEGMENT_END.match(text, offset, literal.end)
     assert begun and rest
@@ -104,11 +108,18 @@ def _segments(ledger: Ledger, starts: set[str | Sym], modules_only: bool) -> lis
                 below.setdefault((segment, bool(dot)), {}).setdefault(tail, key)
                 unread.update([segment] * (key not in ledger.read))
     ordered = sorted(below, key=lambda name: (name[0] not in unread, len(name[0]) * name[0].isdecimal(), name))
-    return [_completion(ledger, segment, is_module, below[segment, is_module], segment in unread) for segment, is_module in ordered]
+    return [
+        _completion(ledger, segment, is_module, below[segment, is_module], segment in unread)
+        for segment, is_module in ordered
+    ]
 
 
 def _completion(ledger: Ledger, segment: str, is_module: bool, keys: Mapping[str, str], is_unread: bool) -> Completion:
-    shapes = [f"{tail} {shape_text(ledger.tensors[key].shape)}".strip() for tail, key in list(keys.items())[:_MAX_DESCRIBED]]
+    shapes = [
+        f"{tail} {shape_text(ledger.tensors[key].shape)}".strip() for tail, key in list(keys.items())[:_MAX_DESCRIBED]
+    ]
     detail = ", ".join(shapes[::-1]) if len(keys) <= 2 else counted(len(keys), "tensor")
     lines = "\n".join(map(printable, shapes + ["…"] * (len(keys) > len(shapes))))
-    return Completion(printable(segment), segment, printable(detail) + ", unread" * is_unread, lines, is_module, range(0))
+    return Completion(
+        printable(segment), segment, printable(detail) + ", unread" * is_unread, lines, is_module, range(0)
+    )

@@ -36,7 +36,10 @@ def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: 
     """Every candidate is made before any is tried, since a try moves the text under the finding."""
     candidates = [(fix, fix.result) for fix in islice(_candidates(finding, record), _MAX_TRIED)]
     entries = [_Entry(entry.module.file.path, entry.path) for entry in dict.fromkeys([record.entry, *workspace.bound])]
-    before, own = _faults(workspace, [record.entry, *workspace.bound]), {(finding.code, named.key) for named in finding.keys}
+    before, own = (
+        _faults(workspace, [record.entry, *workspace.bound]),
+        {(finding.code, named.key) for named in finding.keys},
+    )
     settings: list[Fix] = []
     if finding.code == "unused-tensor" and isinstance(finding.cause, tuple):
         with suppress(InputError):
@@ -44,7 +47,12 @@ def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: 
     for fix, text in candidates:
         with session.trying(fix.file.path, text):
             fresh = session.workspace_of(fix.file.path)
-            functions = [one for entry in entries for one in fresh.entries.named("::".join(entry.path)) if one.module.file.path == entry.file]
+            functions = [
+                one
+                for entry in entries
+                for one in fresh.entries.named("::".join(entry.path))
+                if one.module.file.path == entry.file
+            ]
             after = _faults(fresh, functions)
         # A wrong prefix may hide another fault, but the fix must leave fewer.
         if len(functions) == len(entries) and _clears(finding, own, before, after):
@@ -54,10 +62,17 @@ def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: 
 
 def _faults(workspace: Workspace, entries: list[Function]) -> set[tuple[str, str]]:
     findings = (finding for entry in entries for finding in findings_of(workspace.record(entry)))
-    return {(finding.code, named.key) for finding in findings if finding.severity in ("error", "warning") or finding.code == "unused-tensor" for named in finding.keys}
+    return {
+        (finding.code, named.key)
+        for finding in findings
+        if finding.severity in ("error", "warning") or finding.code == "unused-tensor"
+        for named in finding.keys
+    }
 
 
-def _clears(finding: Finding, own: set[tuple[str, str]], before: set[tuple[str, str]], after: set[tuple[str, str]]) -> bool:
+def _clears(
+    finding: Finding, own: set[tuple[str, str]], before: set[tuple[str, str]], after: set[tuple[str, str]]
+) -> bool:
     def errors(faults: set[tuple[str, str]]) -> int:
         return sum(code != "unused-tensor" for code, _ in faults)
 

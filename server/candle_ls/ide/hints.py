@@ -42,7 +42,11 @@ def hints_in(workspace: Workspace, module: Module, span: range, settings: HintSe
 
 def _hint(offset: int, labels: list[Label], most: int) -> Hint:
     others = " +" * (len(labels) > 1)
-    return Hint(offset, printable(labels[0].cut_to(most - len(others))) + others, "\n".join(printable(str(label)) for label in labels))
+    return Hint(
+        offset,
+        printable(labels[0].cut_to(most - len(others))) + others,
+        "\n".join(printable(str(label)) for label in labels),
+    )
 
 
 def _labels(function: Function, records: list[Record], settings: HintSettings) -> Iterator[tuple[int, list[Label]]]:
@@ -57,7 +61,9 @@ def _labels(function: Function, records: list[Record], settings: HintSettings) -
     for slot, callers in usage.builders.items() if settings.builders else ():
         node = callers[0][1][0].node
         if type(slot) is int and (slot in ends or type(node) is ir.Let):
-            labels = list(dict.fromkeys(Label(prefix) for _, passes in callers[:_MAX_CALLERS] for prefix in prefixes_of(passes)))
+            labels = list(
+                dict.fromkeys(Label(prefix) for _, passes in callers[:_MAX_CALLERS] for prefix in prefixes_of(passes))
+            )
             if labels and (slot in ends or labels != [Label(ROOT)]):
                 yield ends.get(slot, node.end), labels
 

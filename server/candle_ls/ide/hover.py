@@ -45,7 +45,9 @@ def hover_at(workspace: Workspace, module: Module, offset: int) -> Hover | None:
     at, records = offset - function.place(0, 0).start, workspace.records_reaching(function)
     name = name_spot(function)
     if name.start <= at <= name.end:
-        record = workspace.record(function) if function in workspace.bound or workspace.entries.is_entry(function) else None
+        record = (
+            workspace.record(function) if function in workspace.bound or workspace.entries.is_entry(function) else None
+        )
         return Hover(name.place, _entry_text(record)) if record and record.requests else None
     usage = usage_of(function, records)
     for slot, start, end in function.body.mentions:
@@ -56,7 +58,15 @@ def hover_at(workspace: Workspace, module: Module, offset: int) -> Hover | None:
         if span := next((span for span in _handles(function, node) if span[0] <= at <= span[1]), None):
             place, title = function.place(*span), _name_of(function, node)
             if node in usage.loads:
-                return Hover(place, _sections([_Caller(load.record, load.site, f"**{plain(title)}**", load.shown) for load in usage.loads[node]]))
+                return Hover(
+                    place,
+                    _sections(
+                        [
+                            _Caller(load.record, load.site, f"**{plain(title)}**", load.shown)
+                            for load in usage.loads[node]
+                        ]
+                    ),
+                )
             if node in usage.variables:
                 return Hover(place, _variable_text(usage.variables[node]))
             return _builder_hover(place, title, usage.builders[node])
@@ -66,8 +76,15 @@ def hover_at(workspace: Workspace, module: Module, offset: int) -> Hover | None:
 def _handles(function: Function, node: ir.Located) -> Iterator[tuple[int, int]]:
     """A call is hovered on its name and on its literal names."""
     if isinstance(node, ir.Call | ir.MethodCall):
-        yield node.start if type(node) is ir.Call else node.name_end - len(_name_of(function, node).encode()), node.name_end
-        yield from (span for arg, span in zip(node.args, node.arg_spans, strict=False) if type(arg) is ir.Format or (type(arg) is ir.Const and type(arg.value) is str))
+        yield (
+            node.start if type(node) is ir.Call else node.name_end - len(_name_of(function, node).encode()),
+            node.name_end,
+        )
+        yield from (
+            span
+            for arg, span in zip(node.args, node.arg_spans, strict=False)
+            if type(arg) is ir.Format or (type(arg) is ir.Const and type(arg.value) is str)
+        )
     elif type(node) is ir.Index:
         yield node.start, node.end
 
@@ -124,14 +141,18 @@ def _section(record: Record, site: Site, heading: str, requests: list[Request]) 
     if len(sources := {request.read.source for request in requests}) == 1:
         crate, _, line = sources.pop().rpartition(" ")
         notes.append(f"{crate or 'candle-nn'} {code(line)}" if line.endswith(tuple("0123456789")) else "")
-    table = _table(record, families[:_MAX_ROWS]) + f"\n\nand {len(families) - _MAX_ROWS:,} more" * (len(families) > _MAX_ROWS)
+    table = _table(record, families[:_MAX_ROWS]) + f"\n\nand {len(families) - _MAX_ROWS:,} more" * (
+        len(families) > _MAX_ROWS
+    )
     is_repeated = len(ranges) == 1 and all(family.ranges == ranges for family in families)
     return f"{heading}: {size_summary(record, rows, len(families) * is_repeated)}\n\n{table}\n\n{' · '.join(filter(None, notes))}"
 
 
 def _table(record: Record, families: list[Family]) -> str:
     firsts = [family.first for family in families]
-    checkpoint = next((record.world.checkpoints[row.first.root] for row in firsts if row.first.root in record.world.checkpoints), None)
+    checkpoint = next(
+        (record.world.checkpoints[row.first.root] for row in firsts if row.first.root in record.world.checkpoints), None
+    )
     columns = {
         "Key": [code_cell(family.key) for family in families],
         "Shape": [code_cell(shape_text(row.shape)) if row.shape is not None else "any" for row in firsts],
@@ -153,7 +174,11 @@ def _kind(request: Request) -> str:
 
 def _status(record: Record, family: Family) -> str:
     stored, status = record.stored(family.first.first), status_of(family.first)
-    return f"**has shape** {code_cell(shape_text(stored.shape))}" if stored and status == "mismatch" else _STATUS.get(status, "")
+    return (
+        f"**has shape** {code_cell(shape_text(stored.shape))}"
+        if stored and status == "mismatch"
+        else _STATUS.get(status, "")
+    )
 
 
 def _via(site: Site) -> str:

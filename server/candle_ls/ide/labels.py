@@ -46,7 +46,9 @@ def load_label(load: Load) -> Label:
     split = [(*_stem_and_leaves(requests), loops) for loops, requests in passes]
     stem = _families((stem, loops) for stem, _, loops in split)[0]
     leaves = _families((leaf, loops) for _, own, loops in split for leaf in own) if len(split) > 1 else split[0][1]
-    return Label(stem, ("*",) if "*" in leaves or len(leaves) > _MAX_LEAVES else tuple(leaves))
+    if stem and ("*" in leaves or len(leaves) > _MAX_LEAVES):
+        return Label(stem, ("*",))
+    return Label(stem, (*leaves[:_MAX_LEAVES], *["…"] * (len(leaves) > _MAX_LEAVES)))
 
 
 def _stem_and_leaves(requests: list[Request]) -> tuple[str, list[str]]:
@@ -57,8 +59,9 @@ def _stem_and_leaves(requests: list[Request]) -> tuple[str, list[str]]:
     # What the first and the last in order share, all share.
     ends = zip(segments_of(min(keys))[:-1], segments_of(max(keys))[:-1], strict=False)
     stem = "".join(f"{ours}." for ours, _ in takewhile(lambda pair: pair[0] == pair[1], ends))
-    if len(keys) > _MAX_LEAVES or (len(keys) > 2 and any("." in key[len(stem) :] for key in keys)):
-        return stem, ["*"]
+    if len(keys) > _MAX_LEAVES or (len(keys) > 2 and any(len(segments_of(key[len(stem) :])) > 1 for key in keys)):
+        tops = (segments_of(key) for key in keys)
+        return stem, ["*"] if stem else list(dict.fromkeys(top + ".*" * bool(rest) for top, *rest in tops))
     at_call = set.intersection(*(set(request.guard) for request in requests))
     is_certain = [given(disj(conj(request.guard) for request in own), at_call) is True for own in by_key.values()]
     return stem, [key[len(stem) :] + "?" * (not certain) for key, certain in zip(keys, is_certain, strict=True)]
@@ -71,7 +74,11 @@ def key_text(key: str | Sym) -> str:
 def prefixes_of(passes: Sequence[Seen[Prefix]]) -> list[str]:
     """Several, if the builder is one of several."""
     builders = ((builder, seen.loops) for seen in passes for builder in builders_in(seen.event.builder))
-    return _families((ROOT if one.prefix is None else key_text(one.prefix), loops) for one, loops in builders if one.api in _WITH_PREFIX)
+    return _families(
+        (ROOT if one.prefix is None else key_text(one.prefix), loops)
+        for one, loops in builders
+        if one.api in _WITH_PREFIX
+    )
 
 
 def _families(members: Iterable[tuple[str, Loops]]) -> list[str]:

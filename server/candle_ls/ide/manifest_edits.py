@@ -22,8 +22,12 @@ def ignoring(workspace: Workspace, entry: Function, patterns: Sequence[str]) -> 
 
 def binding_checkpoint(workspace: Workspace, entry: Function, source: str) -> Fix:
     def change(model: Any, folder: str) -> None:
-        is_inside = not source.startswith(HUB) and os.path.realpath(source).startswith(str(workspace.project.folder) + os.sep)
-        model["checkpoint"] = os.path.relpath(os.path.realpath(source), folder).replace(os.sep, "/") if is_inside else source
+        is_inside = not source.startswith(HUB) and os.path.realpath(source).startswith(
+            str(workspace.project.folder) + os.sep
+        )
+        model["checkpoint"] = (
+            os.path.relpath(os.path.realpath(source), folder).replace(os.sep, "/") if is_inside else source
+        )
 
     return _changed(workspace, entry, "Bind the checkpoint", change)
 
@@ -40,13 +44,19 @@ def _changed(workspace: Workspace, entry: Function, title: str, change: Callable
     old = file.text.decode()
     mark, text = old[: old.startswith("\ufeff")], old.removeprefix("\ufeff").replace("\r\n", "\n")
     if binding is None:
-        name = entry.short_name if workspace.entries.named(entry.short_name, entry.module.crate.package.crates) == [entry] else "::".join(entry.path)
+        name = (
+            entry.short_name
+            if workspace.entries.named(entry.short_name, entry.module.crate.package.crates) == [entry]
+            else "::".join(entry.path)
+        )
         text = f"{text.rstrip()}\n\n[[package.metadata.{TOOL}.models]]\n{tomlkit.dumps({'entry': name})}"
     try:
         document: Any = tomlkit.parse(text)
         scopes = (document.get(scope, {}).get("metadata", {}).get(TOOL, {}) for scope in ("package", "workspace"))
         models = [model for scope in scopes for model in scope.get("models", [])]
-        change(next(model for model in models if model["entry"] == (binding.entry if binding else name)), str(path.parent))
+        change(
+            next(model for model in models if model["entry"] == (binding.entry if binding else name)), str(path.parent)
+        )
     except ValueError as error:
         raise InputError(f"{path} cannot be edited: {error}") from None
     return Fix(title, file, [edit_between(old, mark + tomlkit.dumps(document).replace("\n", line_ending(file.text)))])

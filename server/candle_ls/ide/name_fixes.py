@@ -25,7 +25,11 @@ def name_fixes(record: Record, requests: list[Request], change: Change) -> Itera
     first, span = requests[0], change.span
     old, new = ".".join(change.old), ".".join(change.new)
     pushes = pushes_of(record, first)
-    near = [push.site for push in pushes if push.segments.start < max(span.stop, span.start + 1) and span.start <= push.segments.stop]
+    near = [
+        push.site
+        for push in pushes
+        if push.segments.start < max(span.stop, span.start + 1) and span.start <= push.segments.stop
+    ]
     writers = [site for one in (*near[::-1], first) for site in islice(one.chain(), _MAX_CALLERS) if is_own(site.code)]
     if not new:
         whole = (push.site for push in pushes[::-1] if len(push.segments) == len(span) and is_own(push.site.code))
@@ -48,7 +52,13 @@ def fix_at(site: Site, title: str, *edits: Edit) -> Fix:
 
 def _in_literals(site: Site, change: Change) -> Iterator[Fix]:
     old, new = ".".join(change.old), ".".join(change.new)
-    title = f"Change `{old}` to `{new}`" if old and new else f"Add `{new}` to the name" if new else f"Remove `{old}` from the name"
+    title = (
+        f"Change `{old}` to `{new}`"
+        if old and new
+        else f"Add `{new}` to the name"
+        if new
+        else f"Remove `{old}` from the name"
+    )
     source, node = _source(site), site.node
     for start, end in node.arg_spans if isinstance(node, ir.Call | ir.MethodCall) else ():
         for literal in _LITERAL.finditer(source, start, end):
@@ -81,7 +91,9 @@ def _without_push(site: Site, old: str) -> Iterator[Fix]:
         start = len(source[: node.name_end - len(node.name)].rstrip().removesuffix(b".").rstrip())
         is_owned = type(node.receiver) is ir.MethodCall and node.receiver.name in _PUSHES
         is_chained = source[node.end :].lstrip().startswith((b".pp(", b".get", b".push_prefix("))
-        yield fix_at(site, f"Remove the prefix `{old}`", Edit(start, node.end, "" if is_owned or is_chained else ".clone()"))
+        yield fix_at(
+            site, f"Remove the prefix `{old}`", Edit(start, node.end, "" if is_owned or is_chained else ".clone()")
+        )
 
 
 def _with_push(record: Record, requests: list[Request], change: Change) -> Iterator[Fix]:
@@ -93,7 +105,12 @@ def _with_push(record: Record, requests: list[Request], change: Change) -> Itera
             yield from _around_argument(record, site, depth, title, push)
     for one in pushes_of(record, requests[0]):
         node = one.site.node
-        if is_own(one.site.code) and type(node) is ir.MethodCall and node.name in _PUSHES and one.segments.stop == depth:
+        if (
+            is_own(one.site.code)
+            and type(node) is ir.MethodCall
+            and node.name in _PUSHES
+            and one.segments.stop == depth
+        ):
             yield fix_at(one.site, title, Edit(node.end, node.end, push))
     visits = {site.visit for site in requests[0].chain()}
     for seen in record.seen(Prefix):
@@ -118,7 +135,11 @@ def _around_argument(record: Record, site: Site, depth: int, title: str, push: s
     held = {s.event.slot for s in record.seen(Prefix) if s.code is site.code and _can_push(s.event.builder, depth)}
     for arg, (start, end) in zip(node.args, node.arg_spans, strict=False):
         local = arg.receiver if type(arg) is ir.MethodCall and arg.name == "clone" else arg
-        if type(local) is ir.Local and local.slot in held and (bare := _BARE_BUILDER.fullmatch(_source(site), start, end)):
+        if (
+            type(local) is ir.Local
+            and local.slot in held
+            and (bare := _BARE_BUILDER.fullmatch(_source(site), start, end))
+        ):
             borrow = "&" if bare[1] or (local is arg and _is_reference(site, local.slot)) else ""
             yield fix_at(site, title, Edit(start, end, f"{borrow}{bare[2].decode()}{push}"))
 

@@ -49,7 +49,9 @@ def find_key(records: Iterable[Record], key: str) -> list[Match]:
                 continue
             found.setdefault(rank, []).extend(Match(record, request, name) for request in row.requests)
     matches = found[min(found)] if found else []
-    return list({(match.record, *(site.node for site in match.request.chain()), match.key): match for match in matches}.values())
+    return list(
+        {(match.record, *(site.node for site in match.request.chain()), match.key): match for match in matches}.values()
+    )
 
 
 def _is_member(row: Row, key: str) -> bool:
@@ -57,7 +59,10 @@ def _is_member(row: Row, key: str) -> bool:
         return row.key == key
     pieces = pieces_of(row.key)
     # A name that is nearly all holes would match anything.
-    is_vague = any(type(piece) is Sym and not is_numeric(piece) for piece in pieces) and sum(p.count(".") for p in pieces if type(p) is str) < 2
+    is_vague = (
+        any(type(piece) is Sym and not is_numeric(piece) for piece in pieces)
+        and sum(p.count(".") for p in pieces if type(p) is str) < 2
+    )
     if is_vague or not pattern_of(row.key).fullmatch(key):
         return show_key(row.key) == key
     members = row.keys()

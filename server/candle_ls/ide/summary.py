@@ -19,7 +19,12 @@ def size_summary(record: Record, rows: list[Row] | None = None, in_each_layer: i
     rows = rows_of(record) if rows is None else rows
     size = size_of(amounts_of(record, rows))
     certain, conditional = [size.parameters.tensors, size.buffers.tensors], size.conditional.tensors
-    if in_each_layer and not conditional and all(type(count) is int for count in certain) and sum(certain) % in_each_layer == 0:
+    if (
+        in_each_layer
+        and not conditional
+        and all(type(count) is int for count in certain)
+        and sum(certain) % in_each_layer == 0
+    ):
         tensors = f"{counted(in_each_layer, 'tensor')} in each of {sum(certain) // in_each_layer:,} layers"
     elif all(type(count) is int for count in (*certain, conditional)):
         tensors = counted(sum(certain), "tensor") + f" and {conditional:,} conditional" * bool(conditional)

@@ -37,8 +37,12 @@ class Node:
     def ranges(self) -> str:
         """Of the holes in its label."""
         ranges = [family.ranges for family in self.families]
-        names = [name for name in ranges[0] if f"{{{name}}}" in self.label or (name in self.label and "{" in self.label)]
-        return ", ".join(f"{name} in {' or '.join(dict.fromkeys(own[name] for own in ranges if name in own))}" for name in names)
+        names = [
+            name for name in ranges[0] if f"{{{name}}}" in self.label or (name in self.label and "{" in self.label)
+        ]
+        return ", ".join(
+            f"{name} in {' or '.join(dict.fromkeys(own[name] for own in ranges if name in own))}" for name in names
+        )
 
     def amounts(self, record: Record) -> Iterable[Amount]:
         return amounts_of(record, [row for family in self.families for row in family.rows])

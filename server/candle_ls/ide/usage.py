@@ -56,13 +56,17 @@ def usage_of(function: Code, records: Iterable[Record]) -> Usage:
                 elif type(one) is Request:
                     loads.setdefault((chain, one.node), Load(record, one)).passes.setdefault(one.loops, []).append(one)
                 elif type(one) is Seen and type(event := one.event) is Prefix:
-                    builders.setdefault((chain, one.node if event.slot is None else event.slot), []).append(cast(Seen[Prefix], one))
+                    builders.setdefault((chain, one.node if event.slot is None else event.slot), []).append(
+                        cast(Seen[Prefix], one)
+                    )
                 elif type(one) is Seen and type(event := one.event) is Training and event.action == "var":
                     usage.variables.setdefault(one.node, cast(Seen[Training], one))
         for (_, node), load in loads.items():
             usage.loads.setdefault(node, []).append(load)
         for (_, holder), passes in builders.items():
-            usage.builders.setdefault(holder, []).append((record, [seen for seen in passes if seen.is_reached] or passes))
+            usage.builders.setdefault(holder, []).append(
+                (record, [seen for seen in passes if seen.is_reached] or passes)
+            )
     for loads_here in usage.loads.values():
         loads_here.sort(key=lambda load: not load.live_passes)
     return usage

@@ -46,7 +46,12 @@ def _call(frame: Frame, node: ir.Call) -> Value:
 
 
 def call_value(
-    frame: Frame, node: ir.Located, callee: Value, args: tuple[Value, ...], places: Places = None, holder: ir.Expr | None = None
+    frame: Frame,
+    node: ir.Located,
+    callee: Value,
+    args: tuple[Value, ...],
+    places: Places = None,
+    holder: ir.Expr | None = None,
 ) -> Value:
     """The holder is the place of a closure, which keeps what the closure changes."""
     kind = type(callee)
@@ -74,7 +79,7 @@ def _call_builtin(use: Use, args: tuple[Value, ...], places: Places) -> Value:
     model = FUNCTIONS.get(use.name) or (owner and FUNCTIONS.get(f"*::{last}"))
     if model and (result := model.apply(use, args)) is not NotImplemented:
         return result
-    if args and owner.rpartition("::")[2][:1].isupper() or owner in ("usize", "str", "f32", "f64"):
+    if (args and owner.rpartition("::")[2][:1].isupper()) or owner in ("usize", "str", "f32", "f64"):
         as_method = Use(use.frame, use.node, last, use.generics)
         if args and (result := methods.modelled(as_method, args[0], args[1:])) is not NotImplemented:
             return result
@@ -83,9 +88,17 @@ def _call_builtin(use: Use, args: tuple[Value, ...], places: Places) -> Value:
 
 
 def call_function(
-    frame: Frame, node: ir.Located, function: Function, args: tuple[Value, ...], generics: Generics = (), places: Places = None
+    frame: Frame,
+    node: ir.Located,
+    function: Function,
+    args: tuple[Value, ...],
+    generics: Generics = (),
+    places: Places = None,
 ) -> Value:
-    if isinstance(function.owner, Trait) and (result := traits.dispatch(frame, node, function, args, generics, places)) is not None:
+    if (
+        isinstance(function.owner, Trait)
+        and (result := traits.dispatch(frame, node, function, args, generics, places)) is not None
+    ):
         return result
     written = function.signature
     if written.generics:
@@ -95,7 +108,9 @@ def call_function(
         return call_unknown(Use(frame, node, function.short_name), args, places, returns)
     interest = interest_in(frame, function, args, declared, returns)
     if interest is not Interest.NONE:
-        args = tuple([conversion.coerce(frame, node, _current(frame, a), t) for a, t in zip(args, declared, strict=True)])
+        args = tuple(
+            [conversion.coerce(frame, node, _current(frame, a), t) for a, t in zip(args, declared, strict=True)]
+        )
         try:
             with frame.evaluator.allowance(MAX_DATA_STEPS if interest is Interest.DATA else None):
                 outcome = invoke(frame, node, function, args, generics)
@@ -131,7 +146,12 @@ def _inferred(function: Function, args: tuple[Value, ...], known: Generics) -> G
 
 
 def invoke(
-    frame: Frame, node: ir.Located, code: Code, args: tuple[Value, ...], generics: Generics, closure: Closure | None = None
+    frame: Frame,
+    node: ir.Located,
+    code: Code,
+    args: tuple[Value, ...],
+    generics: Generics,
+    closure: Closure | None = None,
 ) -> Outcome:
     evaluator = frame.evaluator
     recursion = evaluator.running[closure.node if closure else code]
@@ -155,7 +175,9 @@ def result_of(frame: Frame, outcome: Outcome) -> Value:
     return outcome.value
 
 
-def _copy_out(frame: Frame, args: tuple[Value, ...], changed: tuple[Value, ...], places: Places, mutable: list[bool]) -> None:
+def _copy_out(
+    frame: Frame, args: tuple[Value, ...], changed: tuple[Value, ...], places: Places, mutable: list[bool]
+) -> None:
     for number, (arg, value) in enumerate(zip(args, changed, strict=False)):
         is_stateful = type(arg) is Closure and bool(arg.node.writes)
         if value is arg or value is UNSET:

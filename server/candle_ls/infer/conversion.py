@@ -95,5 +95,7 @@ def default_of(frame: Frame, node: ir.Located, declared: Type | None) -> Value:
         for variant in head.variants.values() if "Default" in head.derives else ():
             if not variant.name or b"#[default]" in variant.attributes:
                 types = frame.evaluator.types.fields(declared, variant.name)
-                return Struct(head, variant.name, tuple(types), tuple(default_of(frame, node, t) for t in types.values()))
+                return Struct(
+                    head, variant.name, tuple(types), tuple(default_of(frame, node, t) for t in types.values())
+                )
     return frame.unknown(node, "a default that is not known", declared)

@@ -16,9 +16,13 @@ GIVEN = Root("given")
 def entry_arguments(frame: Frame, node: ir.Located, entry: Function) -> tuple[Value, ...]:
     world, types = frame.evaluator.world, frame.evaluator.types
     declared = list(types.signature(entry)[:-1])
-    symbols = [name_symbol(p.name.removeprefix("mut "), t) for p, t in zip(entry.signature.parameters, declared, strict=True)]
+    symbols = [
+        name_symbol(p.name.removeprefix("mut "), t) for p, t in zip(entry.signature.parameters, declared, strict=True)
+    ]
     main = main_builder(frame, declared)
-    args = [realised(frame, symbol, Origin(GIVEN, world.prefix) if n == main else None) for n, symbol in enumerate(symbols)]
+    args = [
+        realised(frame, symbol, Origin(GIVEN, world.prefix) if n == main else None) for n, symbol in enumerate(symbols)
+    ]
     if world.config is None:
         return tuple(args)
     structs = {
@@ -31,7 +35,9 @@ def entry_arguments(frame: Frame, node: ir.Located, entry: Function) -> tuple[Va
     readable = [n for n in readable if any(v.fields for v in _adt(structs[n]).variants.values())]
     if readable:
         number = min(readable, key=lambda n: "config" not in _adt(structs[n]).name.lower())
-        args[number] = read_config(frame, node, world.config, structs[number], symbols[number], len(readable) == 1 and world.config_is_certain)
+        args[number] = read_config(
+            frame, node, world.config, structs[number], symbols[number], len(readable) == 1 and world.config_is_certain
+        )
         return tuple(args)
     for number, one in structs.items():
         if (converted := _converted(frame, node, one, symbols[number])) is not None:
@@ -53,7 +59,13 @@ def _converted(frame: Frame, node: ir.Located, wanted: Type, symbol: Sym) -> Val
         *declared, returns = types.signature(function)
         is_fallible = returns is not None and returns.head == "Result"
         made = returns.arg(0) if returns and is_fallible else returns
-        if made == wanted and declared and declared[0] and is_deserializable(frame, declared[0]) and not function.in_tests:
+        if (
+            made == wanted
+            and declared
+            and declared[0]
+            and is_deserializable(frame, declared[0])
+            and not function.in_tests
+        ):
             found.append((function, declared, is_fallible))
     if len(found) != 1 or config is None:
         return None

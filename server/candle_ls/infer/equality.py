@@ -44,7 +44,11 @@ def equals(a: Value, b: Value) -> Condition:
     if type(a) is Sym:
         return _symbol_equals(a, b)
     if isinstance(a, int | float | str) and isinstance(b, int | float | str):
-        return F32(a) == F32(b) if F32 in (type(a), type(b)) and not isinstance(a, str) and not isinstance(b, str) else a == b
+        return (
+            F32(a) == F32(b)
+            if F32 in (type(a), type(b)) and not isinstance(a, str) and not isinstance(b, str)
+            else a == b
+        )
     if type(a) is Struct and type(b) is Struct:
         return a.variant == b.variant and equals(a.values, b.values)
     if type(a) is Seq and type(b) is Seq:

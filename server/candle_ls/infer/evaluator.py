@@ -215,7 +215,9 @@ class Evaluator:
     def resolved(self, frame: Frame, node: ir.Located, pending: Pending, declared: Type) -> Value:
         if pending.how == "deserializer" or declared.head == "_":
             return pending
-        return default_of(frame, node, declared) if pending.how == "default" else from_json(frame, node, pending, declared)
+        return (
+            default_of(frame, node, declared) if pending.how == "default" else from_json(frame, node, pending, declared)
+        )
 
     def dereferenced(self, frame: Frame, value: Value) -> Value:
         """By the user's `Deref`, or None."""

@@ -149,7 +149,9 @@ def _try(frame: Frame, node: ir.Try) -> Value:
     if type(value) is not Maybe:
         is_option = type(value) is Sym and value.type is not None and value.type.head == "Option"
         maybe = presence(value, not is_option)
-        value = Maybe(maybe.present, realised(frame, maybe.value) if type(value) is Sym else maybe.value, maybe.is_result)
+        value = Maybe(
+            maybe.present, realised(frame, maybe.value) if type(value) is Sym else maybe.value, maybe.is_result
+        )
     if value.present is True:
         return value.value
     if value.is_result:

@@ -8,7 +8,7 @@ from ..syntax import ir
 from ..syntax.declarations import TypeRef
 from ..syntax.outline import Item
 from .events import Event, Invocation, Loops, Noted, Outcome, Requirement
-from .logic import conj, disj, given, literals, negate, truth
+from .logic import conj, disj, given, literals, negate
 from .structure import merge, refuse_speculation
 from .values import OPAQUE, UNSET, Choice, Condition, Generics, Guard, Sym, Type, Value
 
@@ -51,7 +51,24 @@ class Snapshot(NamedTuple):
 
 
 class Frame:
-    __slots__ = ("assumed", "calls", "chained", "gave_up", "is_patient", "texts", "code", "depth", "evaluator", "events", "exits", "generics", "guard", "loops", "requirements", "slots")
+    __slots__ = (
+        "assumed",
+        "calls",
+        "chained",
+        "code",
+        "depth",
+        "evaluator",
+        "events",
+        "exits",
+        "gave_up",
+        "generics",
+        "guard",
+        "is_patient",
+        "loops",
+        "requirements",
+        "slots",
+        "texts",
+    )
 
     def __init__(self, evaluator: "Evaluator", code: Code, generics: Generics, depth: int) -> None:
         self.evaluator = evaluator
@@ -153,7 +170,9 @@ class Frame:
         if type(value) is not Choice:
             return action(value)
         return self.branch(
-            value.condition, lambda: self.each_choice(value.then, action), lambda: self.each_choice(value.otherwise, action)
+            value.condition,
+            lambda: self.each_choice(value.then, action),
+            lambda: self.each_choice(value.otherwise, action),
         )
 
     @staticmethod

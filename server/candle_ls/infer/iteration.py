@@ -17,7 +17,9 @@ from .symbols import MAX_ITEMS, item_of, items_of, length_of
 from .values import Builder, Choice, Closure, Iter, Maybe, Range, Repeated, Seq, Sym, Table, Type, Value
 
 Stage = tuple[str, Value]
-_BY_POSITION = frozenset({"map", "enumerate", "zip", "rev", "skip", "take", "step_by", "windows", "chunks", "chunks_exact", "cycle"})
+_BY_POSITION = frozenset(
+    {"map", "enumerate", "zip", "rev", "skip", "take", "step_by", "windows", "chunks", "chunks_exact", "cycle"}
+)
 _MAX_GUARDED = 32  # items of a known list, each under the condition that the iterator gets that far
 
 
@@ -54,7 +56,9 @@ def _loop(frame: Frame, node: ir.Loop) -> Value:
 def _remembered(frame: Frame, node: ir.Loop, run: Callable[[], Value]) -> Value:
     """A long loop that only computes gives every layer the same result."""
     mentions = frame.code.body.mentions
-    slots = sorted({slot for slot, start, _ in mentions if node.start <= start < node.end and slot not in node.inner_slots})
+    slots = sorted(
+        {slot for slot, start, _ in mentions if node.start <= start < node.end and slot not in node.inner_slots}
+    )
     key, results = (node, frame.guard, *(frame.slots[slot] for slot in slots)), frame.evaluator.loop_results
     if key not in results:
         before = frame.snapshot().lengths, len(frame.calls)
@@ -97,13 +101,22 @@ def drive(frame: Frame, loop: Loop, iterable: Value, consume: Body, pattern: ir.
     if type(source) is Choice or type(source) is Iter:
         frame.each_choice(source, lambda one: drive(frame, loop, staged(one, *stages), consume, pattern))
         return
-    direct = 0 if type(source) is Maybe else next((n for n, (name, _) in enumerate(stages) if name not in _BY_POSITION), len(stages))
+    direct = (
+        0
+        if type(source) is Maybe
+        else next((n for n, (name, _) in enumerate(stages) if name not in _BY_POSITION), len(stages))
+    )
     if direct < len(stages):
         _drive_last_stage(frame, loop, Iter(source, stages[:-1]), stages[-1], consume)
     elif type(source) is Maybe:
         frame.branch(source.present, lambda: consume(source.value), tuple)
     else:
-        _drive_view(frame, loop._replace(name=_index_name(source, stages, pattern)), view_of(frame, loop.node, iterable), consume)
+        _drive_view(
+            frame,
+            loop._replace(name=_index_name(source, stages, pattern)),
+            view_of(frame, loop.node, iterable),
+            consume,
+        )
 
 
 def staged(iterable: Value, *stages: Stage) -> Iter:
@@ -119,7 +132,13 @@ def _drive_view(frame: Frame, loop: Loop, view: View, consume: Body) -> None:
         repeat(frame, loop, 0, view.most, if_reached)
         return
     end = None if view.length is None else add(view.first, view.length)
-    repeat(frame, loop, view.first, end, lambda index: consume(view.at(subtract(index, view.first) if view.first else index)))
+    repeat(
+        frame,
+        loop,
+        view.first,
+        end,
+        lambda index: consume(view.at(subtract(index, view.first) if view.first else index)),
+    )
 
 
 def _index_name(source: Value, stages: tuple[Stage, ...], pattern: ir.Pattern | None) -> str:
@@ -180,7 +199,9 @@ def _adapted(frame: Frame, node: ir.Located, view: View, name: str, argument: Va
     if name == "zip":
         other = view_of(frame, node, argument)
         most = _shorter(view.most, other.most)
-        return View(_shorter(length, other.length), lambda position: (at(position), other.at(position)), view.first, most)
+        return View(
+            _shorter(length, other.length), lambda position: (at(position), other.at(position)), view.first, most
+        )
     if name == "rev":
         return View(length, lambda position: at(subtract(subtract(length, 1), position)))
     if name == "cycle":
@@ -253,12 +274,16 @@ def _drive_last_stage(frame: Frame, loop: Loop, inner: Iter, stage: Stage, consu
             maybe = presence(result)
             when(maybe.present, maybe.value, stop if name == "map_while" else tuple)
         elif name == "skip_while":
-            frame.slots[state] = disj([frame.slots[state] != 0 and as_condition(frame.slots[state]), negate(as_condition(result))])
+            frame.slots[state] = disj(
+                [frame.slots[state] != 0 and as_condition(frame.slots[state]), negate(as_condition(result))]
+            )
             when(frame.slots[state], item)
         else:
             consume(item if name == "inspect" else result)
 
     is_positional = name in ("zip", "enumerate", "skip", "step_by", "take")
     pattern = next(iter(argument.node.parameters), None) if type(argument) is Closure else None
-    frame.catch("break", (label,), lambda: drive(frame, loop, inner, by_position if is_positional else by_function, pattern))
+    frame.catch(
+        "break", (label,), lambda: drive(frame, loop, inner, by_position if is_positional else by_function, pattern)
+    )
     del frame.slots[state:]

@@ -20,7 +20,18 @@ def leaves_of(value: Value) -> Iterator[Sym]:
     """The named things in an expression."""
     if type(value) is Sym:
         inner = [arg for arg in value.args if type(arg) is Sym]
-        if not inner or value.op in ("loop", "let", "counter", "changed", "prefix", "name", "unknown", "loads", "has", "maybe"):
+        if not inner or value.op in (
+            "loop",
+            "let",
+            "counter",
+            "changed",
+            "prefix",
+            "name",
+            "unknown",
+            "loads",
+            "has",
+            "maybe",
+        ):
             yield value
         else:
             for arg in inner:
@@ -56,7 +67,11 @@ def members_of(key: str | Sym, only_exact: bool = False) -> list[str] | None:
     index, digits = indices[-1], list(map(str, ranges[-1]))
     for pieces in templates:
         columns = [
-            [piece] * len(digits) if type(piece) is str else digits if piece == index else [_put(piece, index, n) for n in ranges[-1]]
+            [piece] * len(digits)
+            if type(piece) is str
+            else digits
+            if piece == index
+            else [_put(piece, index, n) for n in ranges[-1]]
             for piece in pieces
         ]
         try:

@@ -37,7 +37,11 @@ def index_symbol(name: str, start: Value, end: Value, depth: int, flags: int = 0
 
 def is_not_empty(index: Sym) -> Condition:
     _, start, end, _ = index.args
-    return Sym("maybe", ("the loop runs", index), BOOL, leaf=True) if end is None else as_condition(compute(">", end, start))
+    return (
+        Sym("maybe", ("the loop runs", index), BOOL, leaf=True)
+        if end is None
+        else as_condition(compute(">", end, start))
+    )
 
 
 def repeat(frame: Frame, loop: Loop, start: Value, end: Value, body: Body) -> None:
@@ -132,7 +136,10 @@ def _run_widened(frame: Frame, loop: Loop, index: Sym, body: Body) -> None:
         except Diverged:
             must_guard = True
         after, changed = frame.slots, _changed_slots(frame, loop, before)
-        widened = {slot: widen(before.slots[slot], after[slot], _slot_name(frame, slot), (loop.node.start, slot)) for slot in changed}
+        widened = {
+            slot: widen(before.slots[slot], after[slot], _slot_name(frame, slot), (loop.node.start, slot))
+            for slot in changed
+        }
         if not must_guard and all(value == before.slots[slot] for slot, value in widened.items()):
             _finish_widened(frame, loop, index, before, changed)
             return

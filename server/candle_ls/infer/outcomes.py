@@ -10,7 +10,9 @@ from .text import concat
 from .values import LOADS, OPAQUE, PROBE, UNSET, Choice, Condition, Maybe, Sym, Value
 
 
-def conclude(invocation: Invocation, frame: Frame, value: Value, changed: tuple[Value, ...], panics: bool = False) -> None:
+def conclude(
+    invocation: Invocation, frame: Frame, value: Value, changed: tuple[Value, ...], panics: bool = False
+) -> None:
     """A value of None says that no path gets to the end."""
     events, requirements = frame.events, frame.requirements
     is_fallible = _returns_result(invocation, frame, value, panics)
@@ -72,7 +74,9 @@ def _success(invocation: Invocation) -> Condition:
         return True
     key = invocation.key
     builder = next(builders_in((key.args, key.closure)), None)
-    subject = builder.prefix if builder and builder.prefix and not key.closure else concat(["`", key.code.short_name, "`"])
+    subject = (
+        builder.prefix if builder and builder.prefix and not key.closure else concat(["`", key.code.short_name, "`"])
+    )
     atom = Sym("loads", (subject, hash(key)), BOOL, LOADS, leaf=True)
     atom.known = known
     return atom

@@ -54,7 +54,7 @@ def _resolve(frame: Frame, path: ir.Path) -> Value:
         return _member(frame, bound, segments[1:], written)
     scope = code.scope(path.scope)
     found, rest = scope.crate.project.names.resolve(scope, segments, True)
-    if found is None and len(segments) == 1 or isinstance(found, External) and len(found.path) == 1:
+    if (found is None and len(segments) == 1) or (isinstance(found, External) and len(found.path) == 1):
         # A struct with named fields, and an alias, are names of types alone.
         as_type, _ = scope.crate.project.names.resolve(scope, segments, False)
         found = as_type if isinstance(as_type, Alias) else found
@@ -114,6 +114,11 @@ def _external(frame: Frame, name: str, written: tuple[Type | None, ...], owner: 
     if last.isupper() and name not in catalog.CONFIGS:
         return Sym("name", (name,), None, OPAQUE)
     is_catalogued = name.removeprefix("candle_nn::") in catalog.LAYERS or name in catalog.ROOTS
-    if owner and kind.startswith("candle_") and not is_catalogued and (own := _declared_member(frame, owner, last, written)):
+    if (
+        owner
+        and kind.startswith("candle_")
+        and not is_catalogued
+        and (own := _declared_member(frame, owner, last, written))
+    ):
         return own
     return BuiltinRef(name, written, owner)

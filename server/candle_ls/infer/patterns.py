@@ -60,7 +60,9 @@ def _tuple(frame: Frame, items: list[ir.Pattern], value: Value) -> Condition:
     rest, conditions = _rest_at(items), []
     for at, item in enumerate(items):
         if rest is not None and at > rest:
-            part = value[at - len(items)] if type(value) is tuple and len(value) >= len(items) - 1 else unknown("a tuple")
+            part = (
+                value[at - len(items)] if type(value) is tuple and len(value) >= len(items) - 1 else unknown("a tuple")
+            )
         else:
             part = field_of(frame, value, str(at))
         conditions.append(match_pattern(frame, item, part))

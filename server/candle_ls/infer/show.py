@@ -154,7 +154,10 @@ def _negation(inner: Sym) -> str:
 
 def _sum(args: tuple[Value, ...]) -> str:
     terms = [
-        (count, _operand(term, 9) if abs(count) == 1 else f"{abs(count)} * {_operand(term, 9 + (term.op != 'product'))}")
+        (
+            count,
+            _operand(term, 9) if abs(count) == 1 else f"{abs(count)} * {_operand(term, 9 + (term.op != 'product'))}",
+        )
         for count, term in zip(args[1::2], args[2::2], strict=True)
     ]
     terms += [(args[0], str(abs(args[0])))] * bool(args[0])

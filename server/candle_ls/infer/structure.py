@@ -26,7 +26,6 @@ from .values import (
     Tensor,
     Type,
     Value,
-    unknown,
 )
 
 MAX_CHOICES = 16  # alternatives in one value
@@ -52,7 +51,9 @@ def merge(condition: Condition, then: Value, otherwise: Value) -> Value:
     kinds = type(then), type(otherwise)
     if Maybe in kinds and {*kinds} <= {Maybe, Sym}:
         a, b = presence(then), presence(otherwise)
-        return Maybe(either(condition, a.present, b.present), merge(condition, a.value, b.value), a.is_result or b.is_result)
+        return Maybe(
+            either(condition, a.present, b.present), merge(condition, a.value, b.value), a.is_result or b.is_result
+        )
     if kinds[0] is Sym and then.op == "inner" and _is_default_for(then, condition, otherwise):
         return Sym("method", (then.args[0], "unwrap_or", otherwise), then.type)
     if bool in kinds and {*kinds} <= {bool, Sym}:
@@ -65,7 +66,11 @@ def merge(condition: Condition, then: Value, otherwise: Value) -> Value:
     if kinds[0] is kinds[1]:
         if kinds[0] is tuple and len(then) == len(otherwise):
             return tuple(merge(condition, a, b) for a, b in zip(then, otherwise, strict=True))
-        if kinds[0] is Struct and (then.kind, then.variant, then.names) == (otherwise.kind, otherwise.variant, otherwise.names):
+        if kinds[0] is Struct and (then.kind, then.variant, then.names) == (
+            otherwise.kind,
+            otherwise.variant,
+            otherwise.names,
+        ):
             return Struct(then.kind, then.variant, then.names, merge(condition, then.values, otherwise.values))
     return _choice(condition, then, otherwise)
 
@@ -143,18 +148,34 @@ def widen(before: Value, after: Value, name: str, identity: tuple[Value, ...]) -
         if kind is tuple and len(before) == len(after):
             return tuple(widen(a, b, name, (*identity, n)) for n, (a, b) in enumerate(zip(before, after, strict=True)))
         if kind is Closure and before.node is after.node:
-            return Closure(before.node, before.home, widen(before.captured, after.captured, name, identity), before.generics)
+            return Closure(
+                before.node, before.home, widen(before.captured, after.captured, name, identity), before.generics
+            )
         if kind is Builder:
-            prefix = before.prefix if before.prefix == after.prefix else Sym("changed", (name, *identity), STRING, OPAQUE)
+            prefix = (
+                before.prefix if before.prefix == after.prefix else Sym("changed", (name, *identity), STRING, OPAQUE)
+            )
             return Builder(before.api, before.root, prefix, before.renamed)
     if all(map(_is_count, (before, after))):
         return Sym("counter", (name, *identity), USIZE, COUNTER, leaf=True)
-    declared = before.type if kind is Sym else Type("Vec") if kind in (Seq, Repeated) else STRING if kind is str else BOOL if kind is bool else None
+    declared = (
+        before.type
+        if kind is Sym
+        else Type("Vec")
+        if kind in (Seq, Repeated)
+        else STRING
+        if kind is str
+        else BOOL
+        if kind is bool
+        else None
+    )
     return Sym("changed", (name, *identity), declared, OPAQUE, leaf=True)
 
 
 def _is_count(value: Value) -> bool:
-    return type(value) is int or (type(value) is Sym and value.type is not None and value.type.head in ("usize", "u32", "i32", "u64", "i64"))
+    return type(value) is int or (
+        type(value) is Sym and value.type is not None and value.type.head in ("usize", "u32", "i32", "u64", "i64")
+    )
 
 
 def substitute(value: Value, index: Sym, given_value: Value) -> Value:

@@ -69,7 +69,9 @@ def realised(frame: Frame, symbol: Sym, origin: Origin | None = None, depth: int
         maybe = presence(symbol, head == "Result")
         return Maybe(maybe.present, realised(frame, maybe.value, origin, depth + 1), maybe.is_result)
     if head == TUPLE:
-        return tuple(realised(frame, Sym("field", (symbol, str(n)), t), origin, depth + 1) for n, t in enumerate(declared.args))
+        return tuple(
+            realised(frame, Sym("field", (symbol, str(n)), t), origin, depth + 1) for n, t in enumerate(declared.args)
+        )
     if not isinstance(head, Adt) or not evaluator.types.holds(declared) & BUILDER:
         return symbol
     value: Value = UNSET
@@ -125,7 +127,11 @@ def field_of(frame: Frame, base: Value, name: str, variant: str | None = None) -
             declared = owner.arg(int(name))
         elif owner and isinstance(owner.head, Adt):
             declared = frame.evaluator.types.fields(owner, variant or "").get(name)
-        elif owner and isinstance(owner.head, str) and (default := catalog.CONFIGS.get(owner.head, {}).get(name)) is not None:
+        elif (
+            owner
+            and isinstance(owner.head, str)
+            and (default := catalog.CONFIGS.get(owner.head, {}).get(name)) is not None
+        ):
             declared = USIZE if type(default) is int else Type("Option") if type(default) is Maybe else None
         return realised(frame, Sym("field", (base, name), declared))
     elif kind is tuple and name.isdigit() and int(name) < len(base):
@@ -214,4 +220,6 @@ def _slice_of(base: Value, span: Range) -> Value:
     for part in (whole, *bounds):
         refuse_speculation(part)
     declared = base.type if type(base) is Sym else None
-    return Sym("item", (whole, Sym("name", (show(span), *bounds))), declared and declared._replace(args=declared.args[:1]))
+    return Sym(
+        "item", (whole, Sym("name", (show(span), *bounds))), declared and declared._replace(args=declared.args[:1])
+    )

@@ -14,7 +14,12 @@ MAX_IMPLEMENTATIONS = 32
 
 
 def dispatch(
-    frame: Frame, node: ir.Located, function: Function, args: tuple[Value, ...], generics: Generics, places: "calls.Places"
+    frame: Frame,
+    node: ir.Located,
+    function: Function,
+    args: tuple[Value, ...],
+    generics: Generics,
+    places: "calls.Places",
 ) -> Value:
     """None if the trait's own body is the one that runs."""
     trait, members, crate = function.owner, frame.evaluator.members, frame.code.module.crate
@@ -42,7 +47,12 @@ def dispatch(
 
 
 def _call_in(
-    frame: Frame, node: ir.Located, function: Function, impl: Impl, args: tuple[Value, ...], places: "calls.Places" = None
+    frame: Frame,
+    node: ir.Located,
+    function: Function,
+    impl: Impl,
+    args: tuple[Value, ...],
+    places: "calls.Places" = None,
 ) -> Value:
     members = frame.evaluator.members
     own, member = members.ends(impl)[0] or Type("_"), impl.members.get(function.name)
@@ -53,7 +63,9 @@ def _call_in(
     return calls.result_of(frame, calls.invoke(frame, node, function, args, (("Self", own),)))
 
 
-def _kept_by_all(frame: Frame, node: ir.Located, function: Function, impls: list[Impl], args: tuple[Value, ...]) -> Value:
+def _kept_by_all(
+    frame: Frame, node: ir.Located, function: Function, impls: list[Impl], args: tuple[Value, ...]
+) -> Value:
     """The builder that every implementation gives back alike, having read nothing."""
     before, result = frame.snapshot(), UNSET
     for impl in impls:
@@ -67,7 +79,9 @@ def _kept_by_all(frame: Frame, node: ir.Located, function: Function, impls: list
         added = frame.events[before.lengths[0] :]
         reads = any(_reads(noted.event) for noted in added)
         frame.restore(before)
-        if reads or (value is not UNSET and result is not UNSET and set(builders_in(value)) != set(builders_in(result))):
+        if reads or (
+            value is not UNSET and result is not UNSET and set(builders_in(value)) != set(builders_in(result))
+        ):
             return None
         result = value if result is UNSET else widen(result, value, function.name, (node.start,))
     return result if carries_builder(result) else None

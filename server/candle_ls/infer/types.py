@@ -19,7 +19,15 @@ _TRANSPARENT = frozenset({"Box", "Arc", "Rc", "Cow", "Pin", "Into", "AsRef", "Bo
 _SAME_AS = {"str": "String", "char": "String", "PathBuf": "String", "Path": "String", SLICE: "Vec", "VecDeque": "Vec"}
 _SAME_AS |= {"BTreeMap": "HashMap", "BTreeSet": "HashSet", "ToString": "String", "IntoIterator": "Vec"}
 _PLAIN = {*INTEGER_BITS, "f32", "f64", "bool", "String", "Vec", "Option", "Result", "HashMap", "HashSet", "Range"}
-_PLAIN |= {declarations.TUPLE, "Iterator", "Error", "candle_core::Shape", "serde_json::Value", *catalog.CONFIGS, *catalog.ENUMS}
+_PLAIN |= {
+    declarations.TUPLE,
+    "Iterator",
+    "Error",
+    "candle_core::Shape",
+    "serde_json::Value",
+    *catalog.CONFIGS,
+    *catalog.ENUMS,
+}
 _MARKERS = ("Send", "Sync", "Clone", "Copy", "Debug", "Sized")
 
 
@@ -100,11 +108,18 @@ class Types:
         """`Self`, and each type parameter as its bound: all that is known without a caller."""
         if code not in self._own_generics:
             owner, found = code.owner, Generics(())
-            declared = (*(owner.generics if owner else ()), *(code.signature.generics if isinstance(code, Function) else ()))
+            declared = (
+                *(owner.generics if owner else ()),
+                *(code.signature.generics if isinstance(code, Function) else ()),
+            )
             for generic in declared:
                 bound = _main_bound(tuple(self.resolve(b, code.module, found) for b in generic.bounds))
                 found += ((generic.name, bound or Type("_")),)
-            own = self.resolve(owner.declaration.target, code.module, found) if isinstance(owner, Impl) else owner and Type(owner)
+            own = (
+                self.resolve(owner.declaration.target, code.module, found)
+                if isinstance(owner, Impl)
+                else owner and Type(owner)
+            )
             self._own_generics[code] = (("Self", own), *found) if own else found
         return self._own_generics[code]
 

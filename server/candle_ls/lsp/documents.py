@@ -23,7 +23,9 @@ class Document:
             start, end = 0, len(text)
             if isinstance(change, types.TextDocumentContentChangePartial):
                 lines = Lines(text)
-                start, end = sorted(lines.offset(at.line, at.character, encoding) for at in (change.range.start, change.range.end))
+                start, end = sorted(
+                    lines.offset(at.line, at.character, encoding) for at in (change.range.start, change.range.end)
+                )
             text = text[:start] + encoded(change.text) + text[end:]
         return Document(self.uri, self.path, text, params.text_document.version)
 

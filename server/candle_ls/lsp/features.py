@@ -50,7 +50,11 @@ def hover(state: State, params: types.HoverParams) -> types.Hover | None:
 
     located = _locate(state, params.text_document.uri)
     found = located and hover_at(*located, state.convert.offset(located[1].file, params.position))
-    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, found.markdown), state.convert.range(found.place)) if found else None
+    return (
+        types.Hover(types.MarkupContent(types.MarkupKind.Markdown, found.markdown), state.convert.range(found.place))
+        if found
+        else None
+    )
 
 
 def completion(state: State, params: types.CompletionParams) -> list[types.CompletionItem]:
@@ -68,7 +72,9 @@ def completion(state: State, params: types.CompletionParams) -> list[types.Compl
             sort_text=f"{number:04}",
             text_edit=types.TextEdit(state.convert.range(Place(file, one.span.start, one.span.stop)), one.text),
         )
-        for number, one in enumerate(completions_at(state.session, file.path, state.convert.offset(file, params.position)))
+        for number, one in enumerate(
+            completions_at(state.session, file.path, state.convert.offset(file, params.position))
+        )
     ]
 
 
@@ -90,20 +96,35 @@ def _code_actions(state: State, uri: str, lines: range) -> Iterator[types.CodeAc
         if not (located := _locate(state, uri)):
             return
         workspace, module = located
-        here = [pair for pair in findings_in(workspace, [module]) if pair[0].place.file is module.file and pair[0].place.line - 1 in lines]
+        here = [
+            pair
+            for pair in findings_in(workspace, [module])
+            if pair[0].place.file is module.file and pair[0].place.line - 1 in lines
+        ]
         if number >= len(here):
             return
         finding, record = here[number]
         diagnostic = state.convert.diagnostic(Problem.of(finding))
         for at, fix in enumerate(fixes_for(state.session, workspace, finding, record)):
-            yield types.CodeAction(printable(fix.title), types.CodeActionKind.QuickFix, [diagnostic], is_preferred=at == 0, edit=state.convert.edit(fix))
+            yield types.CodeAction(
+                printable(fix.title),
+                types.CodeActionKind.QuickFix,
+                [diagnostic],
+                is_preferred=at == 0,
+                edit=state.convert.edit(fix),
+            )
 
 
 def code_lenses(state: State, params: types.CodeLensParams) -> list[types.CodeLens]:
     uri = params.text_document.uri
     located = _locate(state, uri) if state.settings.code_lens else None
     records = sorted(entries_in(*located), key=lambda record: record.entry.item.start) if located else []
-    return [types.CodeLens(state.convert.range(name_spot(r.entry).place), types.Command(_headline(r), SHOW_TENSORS, arguments=[uri])) for r in records]
+    return [
+        types.CodeLens(
+            state.convert.range(name_spot(r.entry).place), types.Command(_headline(r), SHOW_TENSORS, arguments=[uri])
+        )
+        for r in records
+    ]
 
 
 def _headline(record: Record) -> str:
@@ -118,7 +139,9 @@ def show_tensors(state: State, uri: str) -> None:
         state.client.say(f"{record.name}: {_headline(record)}; `candle-ls keys` lists them", types.MessageType.Info)
 
 
-def workspace_symbols(state: State, params: types.WorkspaceSymbolParams, folders: list[Path]) -> list[types.SymbolInformation]:
+def workspace_symbols(
+    state: State, params: types.WorkspaceSymbolParams, folders: list[Path]
+) -> list[types.SymbolInformation]:
     """Only for what looks like a key: a plain name is rust-analyzer's to find."""
     from ..ide.navigation import find_key, key_in
 
@@ -139,7 +162,9 @@ def workspace_symbols(state: State, params: types.WorkspaceSymbolParams, folders
             kind=types.SymbolKind.Key,
             container_name=record.name,
         )
-        for record, request, name in find_key((workspace.record(entry) for workspace, entry in entries), key)[:_MAX_SYMBOLS]
+        for record, request, name in find_key((workspace.record(entry) for workspace, entry in entries), key)[
+            :_MAX_SYMBOLS
+        ]
     ]
 
 

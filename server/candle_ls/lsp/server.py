@@ -109,7 +109,9 @@ class Server(LanguageServer):
     def _configure(self, params: types.DidChangeConfigurationParams) -> None:
         if isinstance(params.settings, dict) and SECTION in params.settings:
             settings = self._settings(self._state.client, params.settings[SECTION])
-            self._state.later(partial(self._state.configure, replace(settings, client_commands=self._has_client_commands)))
+            self._state.later(
+                partial(self._state.configure, replace(settings, client_commands=self._has_client_commands))
+            )
 
     def _look_at_disk(self, params: object) -> None:
         self._state.worker.change(partial(self._state.poll, at_once=True), 0)
@@ -129,7 +131,9 @@ class Server(LanguageServer):
 
     def _set(self, document: Document) -> None:
         self._documents[document.uri] = document
-        self._state.worker.outdate(document.uri, JsonRpcException("the document changed", types.LSPErrorCodes.ContentModified))
+        self._state.worker.outdate(
+            document.uri, JsonRpcException("the document changed", types.LSPErrorCodes.ContentModified)
+        )
         self._state.later(partial(self._state.set_document, document.path, document))
 
 

@@ -26,7 +26,9 @@ def read_settings(written: object) -> EditorSettings:
     converter = cattrs.Converter()
     for kind in (bool, int):
         converter.register_structure_hook(kind, _exactly)
-    converter.register_structure_hook(HintSettings, make_dict_structure_fn(HintSettings, converter, max_length=override(rename="maxLength")))
+    converter.register_structure_hook(
+        HintSettings, make_dict_structure_fn(HintSettings, converter, max_length=override(rename="maxLength"))
+    )
     renamed = {"code_lens": override(rename="codeLens"), "client_commands": override(rename="clientCommands")}
     structure = make_dict_structure_fn(EditorSettings, converter, **renamed)  # type: ignore[arg-type]
     if not isinstance(written, dict):

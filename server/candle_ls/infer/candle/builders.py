@@ -50,13 +50,19 @@ def _inspect(use: Use, spec: catalog.Method, builder: Builder) -> Value:
 
 def _probe(use: Use, spec: catalog.Method, builder: Builder, name: Value) -> Value:
     frame, asked = use.frame, builder if spec.does == "probe" else Builder(builder.api, builder.root)
-    return frame.each_choice(_text(use, name), lambda one: probe(frame, use.node, asked, key_of(frame, use.node, asked, one)))
+    return frame.each_choice(
+        _text(use, name), lambda one: probe(frame, use.node, asked, key_of(frame, use.node, asked, one))
+    )
 
 
 def _peek(use: Use, spec: catalog.Method, builder: Builder, name: Value) -> Value:
     """What is stored under a key, without loading it."""
     tensors = use.frame.evaluator.world.tensors(builder.root) or {}
-    found = Struct("candle_core::TensorInfo", "", ("shape",), (Seq(tensors[name].shape),)) if type(name) is str and name in tensors else None
+    found = (
+        Struct("candle_core::TensorInfo", "", ("shape",), (Seq(tensors[name].shape),))
+        if type(name) is str and name in tensors
+        else None
+    )
     return Maybe(_probe(use, spec._replace(does="probe"), builder, name), found or use.unknown(), builder.api == "file")
 
 
@@ -66,11 +72,22 @@ def _read(use: Use, spec: catalog.Method, builder: Builder, *args: Value) -> Val
         return NotImplemented
     hints = None if spec.hints is None else args[spec.hints]
     is_sharded = builder.api == "sharded" and hints is not None
-    is_whole = not is_sharded or type(hints) not in (Struct, Sym, Choice) or equals(field_of(frame, hints, "world_size"), 1) is True
+    is_whole = (
+        not is_sharded
+        or type(hints) not in (Struct, Sym, Choice)
+        or equals(field_of(frame, hints, "world_size"), 1) is True
+    )
 
     def ask(key: Value, shape: Value) -> Value:
         leaf = show(key).strip('"').rpartition(".")[2]
-        read = Read(builder, key, None if shape is None else shape_of(frame, shape), _KINDS.get(leaf, "tensor"), use.name, spec.source)
+        read = Read(
+            builder,
+            key,
+            None if shape is None else shape_of(frame, shape),
+            _KINDS.get(leaf, "tensor"),
+            use.name,
+            spec.source,
+        )
         read.checks_shape, read.init = is_whole, init_text(hints) if type(hints) is Struct and not is_sharded else None
         loads, tensor = request(frame, use.node, read)
         return Maybe(loads, tensor, spec.does == "read")
@@ -92,7 +109,14 @@ def init_text(init: Value) -> str | None:
     return f"{init.variant}({', '.join(map(show, init.values))})" if init.values else init.variant
 
 
-_HANDLERS: dict[str, Callable[..., Value]] = {"push": _push, "set_prefix": _push, "root": _root, "rename": _rename, "same": _same, "prefix": _prefix}
+_HANDLERS: dict[str, Callable[..., Value]] = {
+    "push": _push,
+    "set_prefix": _push,
+    "root": _root,
+    "rename": _rename,
+    "same": _same,
+    "prefix": _prefix,
+}
 _HANDLERS |= {"inspect": _inspect, "probe": _probe, "probe_without_prefix": _probe, "peek": _peek}
 _HANDLERS |= {"read": _read, "look_up": _read}
 

@@ -18,7 +18,11 @@ def _value(stored: Metadata, key: str) -> Struct:
     value: Value = F32(stored.value) if stored.kind == "f32" and isinstance(stored.value, float) else stored.value
     if stored.kind == "array":
         is_listed = isinstance(value, tuple)
-        value = Seq(tuple(_value(item, key) for item in value)) if is_listed else name_symbol(key, Type("Vec", (Type(VALUE), Type(str(value)))))
+        value = (
+            Seq(tuple(_value(item, key) for item in value))
+            if is_listed
+            else name_symbol(key, Type("Vec", (Type(VALUE), Type(str(value)))))
+        )
     return Struct(VALUE, stored.kind.capitalize(), ("0",), (value,))
 
 
@@ -48,7 +52,9 @@ def _look_up(use: Use, metadata: Builder, name: Value) -> Value:
 def _typed(use: Use, value: Value) -> Value:
     kind = use.name.removeprefix("to_")
     if type(value) is Sym:
-        return ok(value.typed(Type("Vec", (Type(VALUE),)) if kind == "vec" else Type("String" if kind == "string" else kind)))
+        return ok(
+            value.typed(Type("Vec", (Type(VALUE),)) if kind == "vec" else Type("String" if kind == "string" else kind))
+        )
     if kind == "u64" and value.variant in _WIDENS_TO_U64:
         return ok(int(value.values[0]))
     return ok(value.values[0]) if value.variant in ("", "Array" if kind == "vec" else kind.capitalize()) else ERROR

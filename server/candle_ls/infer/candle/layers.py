@@ -61,8 +61,12 @@ def _direction(direction: Value) -> Value:
 
 def _config(use: Use, value: Value, declared: Type) -> Value:
     """A norm's config may be given as its epsilon."""
-    is_float = isinstance(value, float) or (type(value) is Sym and value.type is not None and value.type.head in ("f32", "f64"))
-    if is_float or (type(value) is Sym and value.op == "field" and value.args[1].endswith(("eps", "epsilon")) and not value.type):
+    is_float = isinstance(value, float) or (
+        type(value) is Sym and value.type is not None and value.type.head in ("f32", "f64")
+    )
+    if is_float or (
+        type(value) is Sym and value.op == "field" and value.args[1].endswith(("eps", "epsilon")) and not value.type
+    ):
         return default_of(use.frame, use.node, declared)
     return coerce(use.frame, use.node, value, declared)
 
@@ -89,7 +93,9 @@ def _construct(use: Use, layer: catalog.Layer, given: Arguments, builder: Value)
             init = init_text(setting.value if type(setting) is Maybe else setting) or ""
         return frame.each_choice(
             _leaf_name(frame, leaf.name, given),
-            lambda name: frame.each_choice(key_of(frame, use.node, builder, name), lambda key: read(leaf, key, init or None)),
+            lambda name: frame.each_choice(
+                key_of(frame, use.node, builder, name), lambda key: read(leaf, key, init or None)
+            ),
         )
 
     loads: list[Condition] = []

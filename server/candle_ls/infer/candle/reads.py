@@ -102,7 +102,9 @@ def _compare(frame: Frame, read: Read) -> tuple[int, ...] | None:
         assert isinstance(key, Sym)
         raise Unroll(key.flags)
     shape = shapes.pop()
-    read.status = "missing" if shape is None else "found" if not read.checks_shape or fits(read.shape, shape) else "mismatch"
+    read.status = (
+        "missing" if shape is None else "found" if not read.checks_shape or fits(read.shape, shape) else "mismatch"
+    )
     return shape if read.status == "found" else None
 
 
@@ -122,7 +124,11 @@ def probe(frame: Frame, node: ir.Located, builder: Builder, key: Value) -> Condi
     answer = atom
     if tensors is not None:
         members = members_of(key, only_exact=True)
-        answers = {any(map(pattern_of(key).fullmatch, tensors)) and None} if members is None else {m in tensors for m in members}
+        answers = (
+            {any(map(pattern_of(key).fullmatch, tensors)) and None}
+            if members is None
+            else {m in tensors for m in members}
+        )
         if len(answers) > 1:
             raise Unroll(key.flags)
         atom.known = answers.pop()

@@ -46,7 +46,9 @@ def _fixed_dims(use: Use, value: Value) -> Value:
 
 
 def _dimension(use: Use, shape: Value, number: int) -> Value:
-    return spread(lambda one: item_of(use.frame, one.typed(Type("Vec", (USIZE,))) if type(one) is Sym else one, number), shape)
+    return spread(
+        lambda one: item_of(use.frame, one.typed(Type("Vec", (USIZE,))) if type(one) is Sym else one, number), shape
+    )
 
 
 def _axis(shape: Value, axis: Value) -> int | None:
@@ -106,7 +108,11 @@ MAKERS |= {"from_vec": 1, "from_slice": 1, "new": -1}
 def made(use: Use, args: tuple[Value, ...]) -> Tensor:
     at = MAKERS[use.name.rpartition("::")[2]]
     if at >= 0:
-        return with_shape(use, args[at]) if at < len(args) and not (type(args[at]) is tuple and () in args[at]) else Tensor(use.unknown())
+        return (
+            with_shape(use, args[at])
+            if at < len(args) and not (type(args[at]) is tuple and () in args[at])
+            else Tensor(use.unknown())
+        )
     data, shape = args[0], []
     while type(data) is Seq and data.items:
         shape.append(len(data.items))

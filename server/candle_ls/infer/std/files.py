@@ -40,7 +40,11 @@ def _repository(use: Use, name: Value, kind: Value = None, revision: Value = "ma
 def _open_repository(use: Use, api: Value, name: Value) -> Value:
     if use.name == "repo":
         return name if type(name) is Struct and name.kind == _REPOSITORY else NotImplemented
-    return _repository(use, name) if type(name) is str and "hf-hub" in use.frame.code.module.crate.package.dependencies else NotImplemented
+    return (
+        _repository(use, name)
+        if type(name) is str and "hf-hub" in use.frame.code.module.crate.package.dependencies
+        else NotImplemented
+    )
 
 
 @method(_REPOSITORY, "get", "download")

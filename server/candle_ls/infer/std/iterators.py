@@ -33,7 +33,9 @@ def _adapt(use: Use, source: Value) -> Value:
 
 @method("iterator", *_WITH_ARGUMENT)
 def _adapt_with(use: Use, source: Value, argument: Value) -> Value:
-    is_array_map = use.name == "map" and (type(source) in (Seq, Repeated) or (type(source) is Sym and source.type and source.type.head == "Vec"))
+    is_array_map = use.name == "map" and (
+        type(source) in (Seq, Repeated) or (type(source) is Sym and source.type and source.type.head == "Vec")
+    )
     adapted = staged(source, (use.name, argument))
     return collected(use.frame, use.node, adapted) if is_array_map else adapted
 
@@ -71,7 +73,9 @@ def _into(use: Use, items: Value, target: Type | None) -> Value:
     first = items.item if type(items) is Repeated else next(iter(items.items), None) if type(items) is Seq else None
     if head in ("Result", "Option") or (head is None and type(first) is Maybe and first.is_result):
         maybe = _transposed(items)
-        return Maybe(maybe.present, _into(use, maybe.value, (target and target.arg(0)) or Type("Vec")), head != "Option")
+        return Maybe(
+            maybe.present, _into(use, maybe.value, (target and target.arg(0)) or Type("Vec")), head != "Option"
+        )
     if head in ("HashMap", "HashSet"):
         return table_of(use, items, head == "HashSet")
     if head == "String":
@@ -147,7 +151,9 @@ def _search(use: Use, source: Value, test: Value) -> Value:
         result = call_value(use.frame, use.node, test, (item,))
         found = presence(result) if use.name == "find_map" else Maybe(as_condition(result), item)
         hit = negate(found.present) if use.name == "all" else found.present
-        return use.frame.branch(hit, lambda: stop_with(some(position if use.name == "position" else found.value)), lambda: total)
+        return use.frame.branch(
+            hit, lambda: stop_with(some(position if use.name == "position" else found.value)), lambda: total
+        )
 
     result = presence(_folded(use, staged(source, ("enumerate", None)), NONE, advance))
     return result.present if use.name == "any" else negate(result.present) if use.name == "all" else result
@@ -165,8 +171,14 @@ def _summary(use: Use, source: Value) -> Sym:
     """Named after the list, which says more than an unknown would."""
     start = source.source if type(source) is Iter else source
     is_plain = type(source) is not Iter or not source.stages
-    rest = () if is_plain and use.name in ("sum", "product", "min", "max") else (Sym("name", ("…", use.frame.code, use.node.start)),)
-    declared = Type("bool" if use.name in ("any", "all") else "usize" if use.name in ("sum", "product", "count") else "Option")
+    rest = (
+        ()
+        if is_plain and use.name in ("sum", "product", "min", "max")
+        else (Sym("name", ("…", use.frame.code, use.node.start)),)
+    )
+    declared = Type(
+        "bool" if use.name in ("any", "all") else "usize" if use.name in ("sum", "product", "count") else "Option"
+    )
     return Sym("method", (flat(start), use.name, *rest), declared)
 
 

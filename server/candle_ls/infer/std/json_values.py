@@ -5,7 +5,15 @@ from ..structure import refuse_speculation, spread
 from ..symbols import MAX_ITEMS, json_member
 from ..values import NONE, Json, Seq, Struct, Sym, Table, Value, optional
 
-_VARIANTS = {type(None): "Null", bool: "Bool", int: "Number", float: "Number", str: "String", list: "Array", dict: "Object"}
+_VARIANTS = {
+    type(None): "Null",
+    bool: "Bool",
+    int: "Number",
+    float: "Number",
+    str: "String",
+    list: "Array",
+    dict: "Object",
+}
 _ACCEPTS: dict[str, tuple[type, ...]] = {"u64": (int,), "i64": (int,), "f64": (int, float), "number": (int, float)}
 _ACCEPTS |= {"bool": (bool,), "boolean": (bool,), "str": (str,), "string": (str,), "null": (type(None),)}
 _ACCEPTS |= {"array": (list,), "object": (dict,)}

@@ -50,7 +50,13 @@ def _push(use: Use, items: Value, item: Value) -> Value:
 def _get(use: Use, items: Value, index: Value = 0) -> Value:
     def at(position: Value) -> Value:
         refuse_speculation(position)
-        last = position.start if type(position) is Range and position.end is None else position.end if type(position) is Range else None
+        last = (
+            position.start
+            if type(position) is Range and position.end is None
+            else position.end
+            if type(position) is Range
+            else None
+        )
         is_there = as_condition(compute("<", position, length) if last is None else compute("<=", last, length))
         if use.name == "last":
             is_there = as_condition(compute(">", length, 0))
@@ -105,13 +111,17 @@ def _retain(use: Use, items: Value, keep: Value) -> Value:
     return ()
 
 
-@method("list", "insert", "push_front", "remove", "pop", "pop_back", "pop_front", "truncate", "reverse", "clear", "swap")
+@method(
+    "list", "insert", "push_front", "remove", "pop", "pop_back", "pop_front", "truncate", "reverse", "clear", "swap"
+)
 @method("list", "sort", "sort_unstable", "dedup", "resize", "repeat", "split_at", "split_first", "split_last")
 def _rearrange(use: Use, items: Value, *args: Value) -> Value:
     known = items_of(items)
     for arg in args:
         refuse_speculation(arg)
-    if known is None or (args and use.name != "push_front" and not (type(args[0]) is int and 0 <= args[0] <= MAX_ITEMS)):
+    if known is None or (
+        args and use.name != "push_front" and not (type(args[0]) is int and 0 <= args[0] <= MAX_ITEMS)
+    ):
         return NotImplemented
     new = list(known)
     result: Value = ()

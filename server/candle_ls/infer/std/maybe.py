@@ -123,7 +123,9 @@ def _map_or(use: Use, value: Value, fallback: Value, function: Value) -> Value:
 @method("maybe", "and_then")
 def _and_then(use: Use, value: Value, function: Value) -> Value:
     maybe = _opened(use, value)
-    return _by_presence(use, maybe, lambda: presence(_on_value(use, function, maybe), maybe.is_result), lambda: _absent(maybe))
+    return _by_presence(
+        use, maybe, lambda: presence(_on_value(use, function, maybe), maybe.is_result), lambda: _absent(maybe)
+    )
 
 
 @method("maybe", "or_else", "or")

@@ -24,7 +24,9 @@ def read_config(frame: Frame, node: ir.Located, config: Json, declared: Type, sy
     """Where it is not certain that the code reads this file, a refusal only says that it reads another."""
     reader = Reader(frame)
     value = reader.read(config, symbol)
-    frame.note(node, ConfigRead(declared.head.name if isinstance(declared.head, Adt) else "", tuple(reader.problems), certain))
+    frame.note(
+        node, ConfigRead(declared.head.name if isinstance(declared.head, Adt) else "", tuple(reader.problems), certain)
+    )
     return symbol if reader.problems and not certain else value
 
 

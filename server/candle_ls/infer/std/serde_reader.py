@@ -44,7 +44,11 @@ class Reader:
             return self._unread(symbol)
         self._depth += 1
         try:
-            return self._adt(document, declared, symbol) if isinstance(declared.head, Adt) else self._plain(document, declared, symbol)
+            return (
+                self._adt(document, declared, symbol)
+                if isinstance(declared.head, Adt)
+                else self._plain(document, declared, symbol)
+            )
         finally:
             self._depth -= 1
 
@@ -56,20 +60,32 @@ class Reader:
         given = json.dumps(document.data, ensure_ascii=False)
         given = given if len(given) < 60 else given[:57] + "…"
         name, place = self._field
-        self.problems.append(ConfigProblem(name or show(symbol), f"`{document.trail or 'the document'}` is {given}, but must be {wanted}", place))
+        self.problems.append(
+            ConfigProblem(
+                name or show(symbol), f"`{document.trail or 'the document'}` is {given}, but must be {wanted}", place
+            )
+        )
         return symbol
 
     def _plain(self, document: Json, declared: Type, symbol: Sym) -> Value:
         data, head = document.data, str(declared.head)
         if bits := INTEGER_BITS.get(head):
             low = -(1 << bits - 1) if head[0] == "i" else 0
-            return data if type(data) is int and low <= data < low + (1 << bits) else self._refuse(document, f"a `{head}`", symbol)
+            return (
+                data
+                if type(data) is int and low <= data < low + (1 << bits)
+                else self._refuse(document, f"a `{head}`", symbol)
+            )
         if head in ("f32", "f64"):
             if type(data) not in (int, float) or (type(data) is int and data.bit_length() > 1000):
                 return self._refuse(document, "a number", symbol)
             return F32(data) if head == "f32" else float(data)
         if head in ("bool", "String"):
-            return data if type(data) is (bool if head == "bool" else str) else self._refuse(document, f"a `{head}`", symbol)
+            return (
+                data
+                if type(data) is (bool if head == "bool" else str)
+                else self._refuse(document, f"a `{head}`", symbol)
+            )
         if head == "Option":
             if data is None:
                 return Maybe(False, UNSET, False, declared.arg(0))
@@ -86,7 +102,13 @@ class Reader:
 
     def _list(self, document: Json, declared: Type, symbol: Sym) -> Value:
         data, size = document.data, declared.arg(1)
-        length = len(declared.args) if declared.head == TUPLE else int(str(size.head)) if size and str(size.head).isdigit() else None
+        length = (
+            len(declared.args)
+            if declared.head == TUPLE
+            else int(str(size.head))
+            if size and str(size.head).isdigit()
+            else None
+        )
         if data is None and declared == Type(TUPLE):
             return ()
         if not isinstance(data, list) or length not in (None, len(data)):
@@ -94,7 +116,9 @@ class Reader:
         if len(data) > MAX_ITEMS:
             return self._unread(symbol)
         items = tuple(
-            self.read(json_member(document, n), Sym("item", (symbol, n), declared.arg(n if declared.head == TUPLE else 0)))
+            self.read(
+                json_member(document, n), Sym("item", (symbol, n), declared.arg(n if declared.head == TUPLE else 0))
+            )
             for n in range(len(data))
         )
         if declared.head == "HashSet":
@@ -105,7 +129,11 @@ class Reader:
         data, keys = document.data, declared.arg(0)
         if not isinstance(data, dict):
             return self._refuse(document, "an object", symbol)
-        is_numbered = keys is not None and keys.head in INTEGER_BITS and all(k.isascii() and k.isdigit() and len(k) < 20 for k in data)
+        is_numbered = (
+            keys is not None
+            and keys.head in INTEGER_BITS
+            and all(k.isascii() and k.isdigit() and len(k) < 20 for k in data)
+        )
         if not is_numbered and keys != Type("String"):
             return self._unread(symbol)
         values = (self.read(json_member(document, key), Sym("item", (symbol, key), declared.arg(1))) for key in data)
@@ -129,7 +157,13 @@ class Reader:
         source = self._frame.evaluator.types.resolve(type_in(attributes.get(name) or "_"), adt.module, ())
         raw = self.read(document, symbol.typed(source))
         converted = None if type(raw) is Sym else convert(self._frame, _HERE, raw, declared, name)
-        return self._unread(symbol) if converted is None else converted if name == "from" else self._checked(converted, symbol)
+        return (
+            self._unread(symbol)
+            if converted is None
+            else converted
+            if name == "from"
+            else self._checked(converted, symbol)
+        )
 
     def _custom(self, function: Function | None, document: Json, symbol: Sym) -> Value:
         if function is None:
@@ -167,10 +201,16 @@ class Reader:
         elif function := self._function(adt, path):
             value = self._call(function)
         else:
-            value = default_of(self._frame, _HERE, symbol.type) if path.endswith(("::default", "Vec::new", "String::new")) else symbol
+            value = (
+                default_of(self._frame, _HERE, symbol.type)
+                if path.endswith(("::default", "Vec::new", "String::new"))
+                else symbol
+            )
         return symbol if type(value) is Sym else value
 
-    def _fields(self, document: Json, declared: Type, variant: VariantDecl, outer: Attributes, style: str | None, symbol: Sym) -> Value:
+    def _fields(
+        self, document: Json, declared: Type, variant: VariantDecl, outer: Attributes, style: str | None, symbol: Sym
+    ) -> Value:
         adt, fields = declared.head, variant.fields
         assert isinstance(adt, Adt)
         types = self._frame.evaluator.types.fields(declared, variant.name)
@@ -185,7 +225,10 @@ class Reader:
         if not isinstance(document.data, dict):
             return self._refuse(document, "an object", symbol)
         attributes = [Attributes(adt, field.attributes) for field in fields]
-        names = [[] if "flatten" in own else own.names(field.name, style) for field, own in zip(fields, attributes, strict=True)]
+        names = [
+            [] if "flatten" in own else own.names(field.name, style)
+            for field, own in zip(fields, attributes, strict=True)
+        ]
         taken = {name for spellings in names for name in spellings}
         rest = Json({key: value for key, value in document.data.items() if key not in taken}, document.trail)
         fallback = self._default(adt, outer, symbol) if "default" in outer else None
@@ -193,14 +236,30 @@ class Reader:
         for field, own, spellings, part in zip(fields, attributes, names, symbols, strict=True):
             self._field = field.name, (adt, field.start)
             fixed = self._frame.evaluator.fixed(self._frame, part)
-            values.append(self._field_value(document, rest, adt, field, own, spellings, fallback, part) if fixed is None else fixed)
+            values.append(
+                self._field_value(document, rest, adt, field, own, spellings, fallback, part)
+                if fixed is None
+                else fixed
+            )
         self._field = enclosing
         for key in rest.data if "deny_unknown_fields" in outer and [] not in names else ():
-            self.problems.append(ConfigProblem(key, f"`{adt.name}` denies the unknown field `{key}`", (adt, adt.item.head.find(adt.name.encode()))))
+            self.problems.append(
+                ConfigProblem(
+                    key, f"`{adt.name}` denies the unknown field `{key}`", (adt, adt.item.head.find(adt.name.encode()))
+                )
+            )
         return Struct(adt, variant.name, tuple(types), tuple(values))
 
     def _field_value(
-        self, document: Json, rest: Json, adt: Adt, field: FieldDecl, own: Attributes, spellings: list[str], fallback: Value, symbol: Sym
+        self,
+        document: Json,
+        rest: Json,
+        adt: Adt,
+        field: FieldDecl,
+        own: Attributes,
+        spellings: list[str],
+        fallback: Value,
+        symbol: Sym,
     ) -> Value:
         is_skipped = "skip" in own or "skip_deserializing" in own
         is_optional = symbol.type is not None and symbol.type.head == "Option"
@@ -215,7 +274,9 @@ class Reader:
             return default_of(self._frame, _HERE, symbol.type) if attempt.problems else value
         given = [] if is_skipped else [name for name in spellings if name in document.data]
         if len(given) > 1:
-            self.problems.append(ConfigProblem(field.name, f"`{given[0]}` and `{given[1]}` are the same field twice", (adt, field.start)))
+            self.problems.append(
+                ConfigProblem(field.name, f"`{given[0]}` and `{given[1]}` are the same field twice", (adt, field.start))
+            )
         if given or "flatten" in own:
             member = json_member(document, given[0]) if given else rest
             return self._custom(self._function(adt, custom), member, symbol) if custom else self.read(member, symbol)
@@ -229,14 +290,18 @@ class Reader:
             return self._unread(symbol)  # an alias or a macro that is not known may make it optional
         where = f"`{document.trail}` has" if document.trail else "it has"
         suggestion = likely_name(spellings[0], rest.data)
-        self.problems.append(ConfigProblem(field.name, f"{where} no field `{spellings[0]}`", (adt, field.start), suggestion))
+        self.problems.append(
+            ConfigProblem(field.name, f"{where} no field `{spellings[0]}`", (adt, field.start), suggestion)
+        )
         return symbol
 
     def _enum(self, document: Json, declared: Type, outer: Attributes, symbol: Sym) -> Value:
         adt, data = declared.head, document.data
         assert isinstance(adt, Adt)
         variants = [(variant, Attributes(adt, variant.attributes)) for variant in adt.variants.values()]
-        variants = [(variant, own) for variant, own in variants if "skip" not in own and "skip_deserializing" not in own]
+        variants = [
+            (variant, own) for variant, own in variants if "skip" not in own and "skip_deserializing" not in own
+        ]
         untagged = [(variant, own) for variant, own in variants if "untagged" in outer or "untagged" in own]
         tag, content = outer.get("tag"), document
         if tag and isinstance(data, dict):
@@ -249,8 +314,14 @@ class Reader:
             content = json_member(document, name := next(iter(data)))
         else:
             name, content = None if tag else data, Json(None, document.trail)
-        spelled = [(v, own, own.names(v.name, outer.get("rename_all"), True)) for v, own in variants if (v, own) not in untagged]
-        chosen = [(v, own) for v, own, names in spelled if name in names] or [(v, own) for v, own in variants if "other" in own]
+        spelled = [
+            (v, own, own.names(v.name, outer.get("rename_all"), True))
+            for v, own in variants
+            if (v, own) not in untagged
+        ]
+        chosen = [(v, own) for v, own, names in spelled if name in names] or [
+            (v, own) for v, own in variants if "other" in own
+        ]
         if chosen:
             return self._variant(content, declared, *chosen[0], outer, symbol)
         for variant, own in untagged:
@@ -259,10 +330,20 @@ class Reader:
             if not attempt.problems and (variant.fields or data is None):
                 return value if attempt.is_exact or variant is untagged[-1][0] else self._unread(symbol)
         known = ", ".join(f"`{names[0]}`" for _, _, names in spelled[:12])
-        wanted = f"one of the forms of `{adt.name}`" if untagged else f"an object whose `{tag}` is one of {known}" if tag else f"one of {known}"
+        wanted = (
+            f"one of the forms of `{adt.name}`"
+            if untagged
+            else f"an object whose `{tag}` is one of {known}"
+            if tag
+            else f"one of {known}"
+        )
         return self._refuse(document, wanted, symbol)
 
-    def _variant(self, content: Json, declared: Type, variant: VariantDecl, own: Attributes, outer: Attributes, symbol: Sym) -> Value:
+    def _variant(
+        self, content: Json, declared: Type, variant: VariantDecl, own: Attributes, outer: Attributes, symbol: Sym
+    ) -> Value:
         if "deserialize_with" in own or "with" in own:
             return self._unread(symbol)
-        return self._fields(content, declared, variant, own, own.get("rename_all") or outer.get("rename_all_fields"), symbol)
+        return self._fields(
+            content, declared, variant, own, own.get("rename_all") or outer.get("rename_all_fields"), symbol
+        )

@@ -51,7 +51,10 @@ _KNOWN: dict[str, tuple[Callable[..., Value], str]] = {
     "contains": (str.__contains__, "bool"),
     "find": (lambda text, wanted: _offset(text, text.find(wanted)), "Option"),
     "rfind": (lambda text, wanted: _offset(text, text.rfind(wanted)), "Option"),
-    "strip_prefix": (lambda text, start: optional(text.removeprefix(start) if text.startswith(start) else None), "Option"),
+    "strip_prefix": (
+        lambda text, start: optional(text.removeprefix(start) if text.startswith(start) else None),
+        "Option",
+    ),
     "strip_suffix": (lambda text, end: optional(text.removesuffix(end) if text.endswith(end) else None), "Option"),
     "split_once": (lambda text, at: _halves(*text.partition(at)), "Option"),
     "rsplit_once": (lambda text, at: _halves(*text.rpartition(at)), "Option"),

@@ -18,7 +18,9 @@ def _is_key(key: Value) -> bool:
     return type(key) in (int, str, bool) or (type(key) is tuple and all(map(_is_key, key)))
 
 
-@function(*(f"{kind}::{name}" for kind in ("HashMap", "BTreeMap", "HashSet", "BTreeSet") for name in ("new", "with_capacity")))
+@function(
+    *(f"{kind}::{name}" for kind in ("HashMap", "BTreeMap", "HashSet", "BTreeSet") for name in ("new", "with_capacity"))
+)
 def _new(use: Use, capacity: Value = 0) -> Value:
     return Table((), "Set" in use.name)
 
@@ -31,7 +33,9 @@ def _from(use: Use, items: Value) -> Value:
 def table_of(use: Use, items: Value, is_set: bool) -> Value:
     known = items_of(items)
     if known is not None and len(known) <= MAX_ENTRIES:
-        pairs = [(item, ()) if is_set else (field_of(use.frame, item, "0"), field_of(use.frame, item, "1")) for item in known]
+        pairs = [
+            (item, ()) if is_set else (field_of(use.frame, item, "0"), field_of(use.frame, item, "1")) for item in known
+        ]
         if all(_is_key(key) for key, _ in pairs):
             return _table(dict(pairs), is_set)
     return use.unknown(Type("HashMap"))
