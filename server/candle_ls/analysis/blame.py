@@ -16,7 +16,7 @@ class _Repair(NamedTuple):
     """The cheapest way to make a condition hold."""
 
     cost: float
-    causes: dict[Sym, tuple[Sym, ...]]  # each with the arms that were tried besides
+    causes: dict[Condition, tuple[Sym, ...]]  # each with the arms that were tried besides
 
 
 def assign_blame(record: Record, failed_visits: dict[Sym, list[Visit]]) -> None:
@@ -29,9 +29,7 @@ def assign_blame(record: Record, failed_visits: dict[Sym, list[Visit]]) -> None:
         elif request.fate is Fate.READ:
             is_undecided = request.is_required and bool(request.guard)
             request.fate = Fate.READ if is_undecided else Fate.RECOVERED
-    record.failed_probes = [
-        s for s in record.events.get(Probe, []) if type(s.event) is Probe and s.event.answer in causes
-    ]
+    record.failed_probes = [seen for seen in record.seen(Probe) if seen.event.answer in causes]
     for atom, visits in failed_visits.items():
         for visit in visits if atom not in causes else ():
             _abandon(record.requests[visit.first : visit.last], repairs.of(atom).causes)
@@ -49,7 +47,7 @@ def _formula(visits: list[Visit]) -> Condition:
     return conj(as_formula(needed) for visit in visits for needed in visit.invocation.requirements)
 
 
-def _abandon(requests: list[Request], causes: dict[Sym, tuple[Sym, ...]]) -> None:
+def _abandon(requests: list[Request], causes: dict[Condition, tuple[Sym, ...]]) -> None:
     """candle leaves a call at its first failure. Only the analysis goes on."""
     first = next(
         (at for at, r in enumerate(requests) if r.read.loads in causes and r.fate is Fate.RECOVERED), len(requests)

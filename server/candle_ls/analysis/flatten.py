@@ -1,6 +1,6 @@
 """Walks the tree of calls into a record."""
 
-from ..infer.events import Called, Event, Invocation, Lost, Noted, Probe, Read, Requirement, Training, World
+from ..infer.events import Called, Invocation, Lost, Noted, Probe, Read, Requirement, Training, World
 from ..infer.keys import indices_of, pattern_of
 from ..infer.logic import atoms, conj, given, literals, negate, settled
 from ..infer.loops import is_not_empty
@@ -65,7 +65,7 @@ class _Flattener:
                 seen = Seen(visit, node, event, literals(is_open), loops, len(record.requests), is_open is not False)
                 record.events.setdefault(type(event), []).append(seen)
                 if type(event) is Probe and event.root.backing == "varmap":
-                    self._answer_for_varmap(seen, event)
+                    self._answer_for_varmap(record.seen(Probe)[-1])
         visit.last = len(record.requests)
 
     def _open(self, guard: Guard) -> Condition:
@@ -86,14 +86,15 @@ class _Flattener:
             outer = outer.parent
         return False
 
-    def _answer_for_varmap(self, seen: Seen[Event], probe: Probe) -> None:
-        record, atom = self._record, probe.answer
+    def _answer_for_varmap(self, seen: Seen[Probe]) -> None:
+        record, probe, atom = self._record, seen.event, seen.event.answer
         assert isinstance(atom, Sym)
         earlier = [request for request in record.requests if request.root == probe.root]
         if any(request.key == probe.key and not request.guard for request in earlier):
             self._facts += (atom,)
         elif is_untouched(record, probe.root) and not any(_may_be_same(request.key, probe.key) for request in earlier):
-            if all(loop in indices_of(probe.key) for loop in seen.loops if type(loop) is Sym):
+            is_new_in_each_pass = all(loop in indices_of(probe.key) for loop in seen.loops if type(loop) is Sym)
+            if is_new_in_each_pass:
                 self._facts += literals(negate(atom))
                 record.empty_probes.append(seen)
 

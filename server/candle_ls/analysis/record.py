@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from ..checkpoints.model import Checkpoint, Stored
-from ..infer.events import Event, Invocation, Loops, Read, World
+from ..infer.events import Event, Invocation, Loops, Probe, Read, World
 from ..infer.values import Guard, Root, Sym
 from ..project.definitions import Code, Declared, Function, Place
 from ..syntax import ir
@@ -136,8 +136,8 @@ class Record:
     requests: list[Request] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
     events: dict[type, list[Seen[Event]]] = field(default_factory=dict)
-    failed_probes: list[Seen[Event]] = field(default_factory=list)  # whose answer fails the load
-    empty_probes: list[Seen[Event]] = field(default_factory=list)  # of a VarMap that cannot have the key
+    failed_probes: list[Seen[Probe]] = field(default_factory=list)  # whose answer fails the load
+    empty_probes: list[Seen[Probe]] = field(default_factory=list)  # of a VarMap that cannot have the key
     always_fails: bool = False
     derived: dict[object, object] = field(default_factory=dict)  # for higher layers to keep their results
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 from ..analysis.families import segments_of
@@ -60,10 +61,11 @@ class Causes:
         self._take(self._tied)
         self._take(lambda absent: (Cause("absent", outline(self.absent_module(absent.key))), None))
         # What is merely possible, or tried in vain, is not reported. It still claims the tensors that it means.
-        for request in self._ledger.requests if self._groups else ():
-            for cause in self._groups if request.read.status == "missing" and request.fate is not Fate.FAILS else ():
-                for key in request.read.members or () if type(cause.detail) is Change else ():
-                    self._unread.claim(cause.detail.apply(key) or "")
+        changes = [cause.detail for cause in self._groups if isinstance(cause.detail, Change)]
+        for request in self._ledger.requests if changes else ():
+            if request.read.status in ("missing", "unsure") and request.fate is not Fate.FAILS:
+                for change, key in product(changes, request.read.members or [show_key(request.key)]):
+                    self._unread.claim(change.apply(key) or "")
         return list(self._groups.values())
 
     def _take(self, explain: Callable[[Absent], tuple[Cause, str | None] | None]) -> None:
@@ -134,5 +136,6 @@ def _absent(request: Request) -> Iterator[Absent]:
     if request.fate is Fate.FAILS and read.status == "missing":
         yield from (Absent(request, key) for key in read.members or ())
     elif read.status == "unsure" and not read.members and request.fate is Fate.READ:
-        if request.is_required and not request.guard and all(map(is_numeric, holes_of(read.key))):
+        is_needed = request.is_required and not request.guard
+        if is_needed and all(map(is_numeric, holes_of(read.key))):
             yield Absent(request, show_key(distinct_holes(read.key)))

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from ..analysis.record import Fate, Record, Request, Site
 from ..analysis.rows import distinct_holes, rows_of
 from ..analysis.sites import own_site
-from ..infer.events import Probe
 from ..infer.keys import leaves_of
 from ..infer.logic import atoms
 from ..infer.show import show, show_key
@@ -80,7 +79,7 @@ def _holds(value: Value, atom: Sym, depth: int) -> bool:
 
 def _empty_probes(record: Record) -> Iterator[Finding]:
     for seen in record.empty_probes:
-        assert type(probe := seen.event) is Probe
+        probe = seen.event
         skipped = [r for r in record.requests if r.fate is Fate.SKIPPED and probe.answer in r.visit.guard + r.own_guard]
         keys = list(dict.fromkeys(show_key(distinct_holes(request.key)) for request in skipped))
         if keys:

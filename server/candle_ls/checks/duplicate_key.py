@@ -37,7 +37,8 @@ def duplicates_on_varmaps(record: Record) -> Iterator[Finding]:
             and not fits(again.read.shape, first.read.shape)
         ):
             key = show_key(again.key)
-            message = f"the VarMap already has `{key}` as {shape_text(first.read.shape)}, but the code asks for {shape_text(again.read.shape)}"
+            held, wanted = shape_text(first.read.shape), shape_text(again.read.shape)
+            message = f"the VarMap already has `{key}` as {held}, but the code asks for {wanted}"
             yield Finding(
                 "shape-mismatch", "error", message, _site(Repeat(first, again)).spot, [Named(key)], [again, first]
             )
@@ -60,7 +61,8 @@ def duplicates_in_checkpoint(ledger: Ledger, unread: Unread) -> Iterator[Finding
         meant = {one.key: _meant(unread, one, wanted) for one in wanted[:1]}
         meant |= {one.key: _meant(unread, one, wanted) for one in wanted[1:] if all(meant.values())}
         if all(meant.values()):
-            message = f"{_who(group[0])} {listed(meant)}, while {listed(filter(None, meant.values()))} in {ledger.checkpoint.name} is never read"
+            left = listed(filter(None, meant.values()))
+            message = f"{_who(group[0])} {listed(meant)}, while nothing reads {left} in {ledger.checkpoint.name}"
             for other in meant.values():
                 unread.claim(other or "")
             keys = [Named(key, other) for key, other in meant.items()]

@@ -41,7 +41,7 @@ def missing_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
 def failed_probes(record: Record) -> Iterator[Finding]:
     """The code tests for a key itself, and gives up without it."""
     for seen in record.failed_probes:
-        assert type(probe := seen.event) is Probe
+        probe = seen.event
         key, name = show_key(probe.key), record.world.checkpoints[probe.root].name
         message = f"the load stops here: {name} has no {'metadata' if probe.is_metadata else 'tensor'} `{key}`"
         yield Finding(

@@ -74,8 +74,9 @@ def reported(records: Iterable[Record], settings: Settings) -> list[tuple[Findin
             manifest = finding.spot.declared.module.crate.package.manifest
             level = settings.level(finding.code, manifest.folder if manifest else None) or finding.severity
             if level != "off" and not is_allowed(finding.code, finding.place):
+                owner = owners.setdefault((finding.code, finding.place), record)
                 # Several entries may give one place the same kind of finding, each with its own keys.
-                if owners.setdefault((finding.code, finding.place), record) is record or finding.severity == "error":
+                if owner is record or finding.severity == "error":
                     unique.setdefault(
                         (finding.code, finding.place, finding.message), (replace(finding, severity=level), record)
                     )

@@ -24,14 +24,14 @@ def shape_mismatches(ledger: Ledger) -> Iterator[Finding]:
             wanted, stored = _shapes(ledger, request)
             differing = frozenset((wanted[at], stored[at]) for at in _differing(wanted, stored))
             is_own_fault = not differing or _is_transposed(wanted, stored)
-            cause = tuple(site.node for site in request.chain()) if is_own_fault else differing
-            groups.setdefault((request.fate, cause), []).append(request)
+            shared = tuple(site.node for site in request.chain()) if is_own_fault else differing
+            groups.setdefault((request.fate, shared), []).append(request)
     for requests in groups.values():
         first = requests[0]
         wanted, stored = _shapes(ledger, first)
         keys = [Named(key) for key in dict.fromkeys(key for request in requests for key in request.read.members or ())]
-        message = f"`{keys[0].key}` is {shape_text(stored)} in {ledger.checkpoint.name}, but the code asks for {shape_text(wanted)}"
-        message += _explanation(first, wanted, stored)
+        message = f"`{keys[0].key}` is {shape_text(stored)} in {ledger.checkpoint.name}, "
+        message += f"but the code asks for {shape_text(wanted)}" + _explanation(first, wanted, stored)
         message += f" ({len(keys) - 1:,} more like it)" * (len(keys) > 1)
         message += "; the failure is swallowed, so the tensor is dropped" * (first.fate is Fate.RECOVERED)
         spot = fixable_site(ledger.record, first, requests).spot

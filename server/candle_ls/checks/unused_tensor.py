@@ -65,7 +65,8 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
         name = ledger.checkpoint.name
         message = f"`{keys[0]}` in {name} is never read"
         if len(keys) > 1:
-            message = f"{len(keys):,} tensors in {name} are never read: {listed(patterns if severity == 'information' else keys)}"
+            examples = listed(patterns if severity == "information" else keys)
+            message = f"{len(keys):,} tensors in {name} are never read: {examples}"
         yield Finding(CODE, severity, message, spot, list(map(Named, keys)), requests, tuple(patterns))
 
 

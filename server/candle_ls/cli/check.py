@@ -1,5 +1,6 @@
 """`candle-ls check`."""
 
+import itertools
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
@@ -85,7 +86,8 @@ def _as_annotation(selection: Selection, finding: Finding) -> str:
     place = finding.place
     path = printable(selection.shown(place.file.path)).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
     message = printable(finding.message).replace("%", "%25")
-    return f"::{_ANNOTATIONS[finding.severity]} file={path},line={place.line},col={_column(place)},title={finding.code}::{message}"
+    properties = f"file={path},line={place.line},col={_column(place)},title={finding.code}"
+    return f"::{_ANNOTATIONS[finding.severity]} {properties}::{message}"
 
 
 def _as_text(selection: Selection, terminal: Terminal, finding: Finding) -> Iterator[str]:
@@ -117,7 +119,7 @@ def _source_line(place: Place) -> tuple[str, str, str]:
     cuts = start, place.start, min(place.end, end), end
     before, marked, after = (
         printable(place.file.text[a:b].decode("utf-8-sig", "replace").replace("\t", "    "))
-        for a, b in zip(cuts, cuts[1:], strict=False)
+        for a, b in itertools.pairwise(cuts)
     )
     return before[-_MAX_SOURCE_WIDTH:], marked[:_MAX_SOURCE_WIDTH], after[:_MAX_SOURCE_WIDTH]
 

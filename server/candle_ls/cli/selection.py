@@ -65,8 +65,8 @@ class Selection:
         for number, entry in enumerate(entries):
             self._terminal.progress(f"{number + 1} of {len(entries)} entries: {entry.short_name}")
             records.append(workspace.record(entry))
-            if problem := workspace.input_problems.get(entry):
-                raise InputError(problem)
+            if entry in workspace.input_problems:
+                raise InputError(workspace.input_problems[entry])
         self._check_symbols(records)
         return [
             record

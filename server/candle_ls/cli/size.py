@@ -23,10 +23,10 @@ def run(options: Options, selection: Selection, terminal: Terminal) -> int:
     models: dict[Record, list[Amount]] = {}
     for record in selection.records:
         if options.dtype:
-            amounts = amounts_of(record, rows_of(record), lambda key: options.dtype if wanted.keeps(key) else None)
+            found = amounts_of(record, rows_of(record), lambda key: options.dtype if wanted.keeps(key) else None)
         else:
-            amounts = amounts_of(record, wanted.rows(rows_of(record)))
-        models[record] = list(amounts)
+            found = amounts_of(record, wanted.rows(rows_of(record)))
+        models[record] = list(found)
     if options.format == "json":
         terminal.print_json({"models": [_as_json(record, amounts) for record, amounts in models.items()]})
     else:

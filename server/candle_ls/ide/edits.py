@@ -1,6 +1,6 @@
 """Changes to one file."""
 
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
 from ..project.files import File
@@ -31,7 +31,12 @@ def line_ending(text: bytes) -> str:
 
 def edit_between(old: str, new: str) -> Edit:
     """Whole lines, so that it never ends inside a line ending."""
-    start = commonprefix([old, new]).rfind("\n") + 1
-    kept = commonprefix([old[start:][::-1], new[start:][::-1]]).rpartition("\n")[0]
-    head, tail = len(old[:start].encode()), len(kept[::-1].encode())
-    return Edit(head, len(old.encode()) - tail, new[start : len(new) - len(kept)])
+    ours, theirs = old.encode().splitlines(keepends=True), new.encode().splitlines(keepends=True)
+    head = _shared_lines(ours, theirs)
+    tail = _shared_lines(ours[head:][::-1], theirs[head:][::-1])
+    start, end = sum(map(len, ours[:head])), sum(map(len, ours[: len(ours) - tail]))
+    return Edit(start, end, b"".join(theirs[head : len(theirs) - tail]).decode())
+
+
+def _shared_lines(ours: list[bytes], theirs: list[bytes]) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(ours, theirs, strict=False)))

@@ -145,7 +145,8 @@ def _section(record: Record, site: Site, heading: str, requests: list[Request]) 
         len(families) > _MAX_ROWS
     )
     is_repeated = len(ranges) == 1 and all(family.ranges == ranges for family in families)
-    return f"{heading}: {size_summary(record, rows, len(families) * is_repeated)}\n\n{table}\n\n{' · '.join(filter(None, notes))}"
+    size = size_summary(record, rows, len(families) * is_repeated)
+    return f"{heading}: {size}\n\n{table}\n\n{' · '.join(filter(None, notes))}"
 
 
 def _table(record: Record, families: list[Family]) -> str:

@@ -115,9 +115,9 @@ def _with_push(record: Record, requests: list[Request], change: Change) -> Itera
     visits = {site.visit for site in requests[0].chain()}
     for seen in record.seen(Prefix):
         builder, slot = seen.event.builder, seen.event.slot
-        if slot is not None and seen.visit in visits and is_own(seen.code) and not seen.visit.invocation.key.closure:
-            if _can_push(builder, depth):
-                yield _shadowed(seen, slot, title, push)
+        is_on_the_way = seen.visit in visits and is_own(seen.code) and not seen.visit.invocation.key.closure
+        if slot is not None and is_on_the_way and _can_push(builder, depth):
+            yield _shadowed(seen, slot, title, push)
 
 
 def _can_push(builder: object, depth: int) -> bool:
@@ -131,7 +131,8 @@ def _is_reference(site: Site, slot: int) -> bool:
 
 
 def _around_argument(record: Record, site: Site, depth: int, title: str, push: str) -> Iterator[Fix]:
-    assert type(node := site.node) is ir.Call
+    node = site.node
+    assert type(node) is ir.Call
     held = {s.event.slot for s in record.seen(Prefix) if s.code is site.code and _can_push(s.event.builder, depth)}
     for arg, (start, end) in zip(node.args, node.arg_spans, strict=False):
         local = arg.receiver if type(arg) is ir.MethodCall and arg.name == "clone" else arg

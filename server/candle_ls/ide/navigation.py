@@ -14,8 +14,8 @@ from ..infer.values import Sym
 
 # candle-core error.rs and gguf_file.rs; candle-nn var_builder.rs and var_map.rs
 _IN_MESSAGE = re.compile(
-    r"""(?:cannot find tensor(?: info for)?|shape mismatch (?:for|on)|CannotFindTensor \{ path:|TensorNotFound\(|cannot find"""
-    r"""|error setting)\s*\\?["'`]?([^\s"'`,\\]+)"""
+    r"""(?:cannot find tensor(?: info for)?|shape mismatch (?:for|on)|CannotFindTensor \{ path:"""
+    r"""|TensorNotFound\(|cannot find|error setting)\s*\\?["'`]?([^\s"'`,\\]+)"""
 )
 MAX_KEY_LENGTH = 1000
 _EXACT, _UNDER_PREFIX, _PARTIAL = range(3)

@@ -23,7 +23,7 @@ def presence(value: Value, is_result: bool = False) -> Maybe:
         return value
     if type(value) is Choice:
         ours, theirs = presence(value.then, is_result), presence(value.otherwise, is_result)
-        inner = Choice(value.condition, ours.value, theirs.value, value.size)
+        inner: Value = Choice(value.condition, ours.value, theirs.value, value.size)
         inner = theirs.value if ours.present is False else ours.value if theirs.present is False else inner
         return Maybe(either(value.condition, ours.present, theirs.present), inner, ours.is_result or theirs.is_result)
     symbol = value if type(value) is Sym else unknown(show(value), hash(value))

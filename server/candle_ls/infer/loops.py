@@ -52,7 +52,7 @@ def repeat(frame: Frame, loop: Loop, start: Value, end: Value, body: Body) -> No
             return
         before = frame.snapshot()
         is_promising = end is not None and end - start >= _MIN_FAMILY and any(map(carries_builder, frame.slots))
-        if is_promising and frame.evaluator.speculates and _run_as_family(frame, loop, start, end, body):
+        if is_promising and frame.evaluator.speculates and _run_as_family(frame, loop, start, end or 0, body):
             return
         frame.restore(before)
         if _run_each(frame, loop, start, end, body):

@@ -41,7 +41,8 @@ def dispatch(
     if len(impls) == 1 and not trait.item.public:
         return _call_in(frame, node, function, impls[0], args, places)
     if carries and frame.evaluator.types.holds(returns) & BUILDER and 0 < len(impls) <= MAX_IMPLEMENTATIONS:
-        if (kept := _kept_by_all(frame, node, function, impls, args)) is not None:
+        kept = _kept_by_all(frame, node, function, impls, args)
+        if kept is not None:
             return kept
     return calls.call_unknown(Use(frame, node, f"dyn {function.short_name}"), args, places, returns)
 

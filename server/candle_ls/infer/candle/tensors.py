@@ -7,7 +7,15 @@ from ..symbols import item_of, length_of
 from ..values import ERROR, BuiltinRef, Seq, Sym, Tensor, Type, Value, ok
 from .reads import has_rank, shape_of
 
-_SAME_SHAPE = ("to_dtype", "to_device", "contiguous", "force_contiguous", "dequantize", "dequantize_f16", "copy")
+_SAME_SHAPE: tuple[str, ...] = (
+    "to_dtype",
+    "to_device",
+    "contiguous",
+    "force_contiguous",
+    "dequantize",
+    "dequantize_f16",
+    "copy",
+)
 _SAME_SHAPE += ("exp", "neg", "sqr", "sqrt", "abs", "log", "tanh", "affine", "zeros_like", "ones_like")
 _FROM_END = {"candle_core::D::Minus1": -1, "candle_core::D::Minus2": -2}
 

@@ -17,7 +17,16 @@ from ..text import concat
 from ..values import NONE, Choice, Iter, Maybe, Range, Repeated, Seq, Sym, Type, Value, some
 from .tables import table_of
 
-_WITH_ARGUMENT = ("map", "filter", "filter_map", "flat_map", "take_while", "skip_while", "map_while", "inspect")
+_WITH_ARGUMENT: tuple[str, ...] = (
+    "map",
+    "filter",
+    "filter_map",
+    "flat_map",
+    "take_while",
+    "skip_while",
+    "map_while",
+    "inspect",
+)
 _WITH_ARGUMENT += ("zip", "chain", "skip", "take", "step_by", "windows", "chunks", "chunks_exact")
 
 
