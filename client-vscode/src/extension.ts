@@ -2,6 +2,7 @@ import path from "node:path";
 import * as vscode from "vscode";
 import type { Location } from "vscode-languageclient/node";
 import { PrivateEnvironment } from "./environment";
+import { findKey } from "./find";
 import { SAVE_MANIFEST, saveManifest } from "./manifest";
 import { CurrentModels } from "./models";
 import { pickCheckpoint } from "./pick";
@@ -59,6 +60,7 @@ export function activate(context: vscode.ExtensionContext): void {
     commands.registerCommand("candle-ls.pickCheckpoint", (row?: Row<Model>) =>
       pickCheckpoint(server, current, row?.data),
     ),
+    commands.registerCommand("candle-ls.findKey", () => findKey(server)),
     commands.registerCommand("candle-ls.copyKey", (row: Row<Node>) => vscode.env.clipboard.writeText(row.data.key)),
     commands.registerCommand("candle-ls.showTensors", async (uri?: string) => {
       if (uri) {

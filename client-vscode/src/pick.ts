@@ -4,7 +4,7 @@ import { editedManifest, hasUnsavedChanges, saveManifest } from "./manifest";
 import type { CurrentModels } from "./models";
 import { bindCheckpointRequest, type Model } from "./protocol";
 import type { Server } from "./server";
-import { withoutIcons, withoutLinks } from "./text";
+import { messageOf, withoutIcons, withoutLinks } from "./text";
 
 const CHECKPOINTS = "**/{*.safetensors,*.safetensors.index.json,*.gguf,*.pth,*.pt,*.npz,pytorch_model*.bin}";
 const MOST_FILES = 100;
@@ -24,19 +24,25 @@ export async function pickCheckpoint(server: Server, { file, models }: CurrentMo
   if (!entry || !checkpoint || !client) {
     return;
   }
-  const params = { textDocument: { uri: file.toString() }, entry, checkpoint };
-  const edit = await client.protocol2CodeConverter.asWorkspaceEdit(
-    await client.sendRequest(bindCheckpointRequest, params),
-  );
+  try {
+    const params = { textDocument: { uri: file.toString() }, entry, checkpoint };
+    const edit = await client.sendRequest(bindCheckpointRequest, params);
+    void announce(entry, await writeManifest(await client.protocol2CodeConverter.asWorkspaceEdit(edit)));
+  } catch (error) {
+    void vscode.window.showErrorMessage(withoutLinks(`Could not bind the checkpoint: ${messageOf(error)}`));
+  }
+}
+
+async function writeManifest(edit: vscode.WorkspaceEdit): Promise<vscode.Uri> {
   const manifest = editedManifest(edit);
   if (manifest && hasUnsavedChanges(manifest)) {
-    void vscode.window.showWarningMessage("Save Cargo.toml first: the checkpoint is written there.");
-  } else if (manifest && (await vscode.workspace.applyEdit(edit))) {
-    await saveManifest(manifest);
-    void announce(entry, manifest);
-  } else {
-    void vscode.window.showErrorMessage("Could not write the checkpoint to Cargo.toml.");
+    throw new Error("save Cargo.toml first.");
   }
+  if (!manifest || !(await vscode.workspace.applyEdit(edit))) {
+    throw new Error("Cargo.toml could not be changed.");
+  }
+  await saveManifest(manifest);
+  return manifest;
 }
 
 async function pickEntry(models: Model[]): Promise<string | undefined> {

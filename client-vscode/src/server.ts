@@ -90,6 +90,7 @@ export class Server {
   private inTurn(failure: string, task: () => Promise<void>): Promise<void> {
     this.queue = this.queue.then(async () => {
       this.problem = undefined;
+      this.changed.fire();
       try {
         await task();
       } catch (error) {

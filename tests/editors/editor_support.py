@@ -20,9 +20,11 @@ TIMEOUT_SECONDS = 120
 
 
 def find_program(name: str) -> Path:
-    """The first one that runs: rustup's rust-analyzer may be a stub that only fails."""
-    for folder in [TOOLS / name / "bin", *map(Path, os.get_exec_path())]:
-        program = folder / name
+    """The one in .tools, or else the first on PATH that runs: rustup's rust-analyzer may be a stub that only fails."""
+    if (installed := TOOLS / name / "bin" / name).is_file():
+        return installed
+    for folder in os.get_exec_path():
+        program = Path(folder, name)
         if program.is_file() and subprocess.run([program, "--version"], capture_output=True).returncode == 0:
             return program
     raise FileNotFoundError(f"{name} is not installed; tests/run installs it")

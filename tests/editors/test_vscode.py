@@ -85,6 +85,33 @@ def test_hints_hover_tree_and_status_of_a_bound_model(window, examples, transfor
         expect(vscode.line("Block::load(cfg")).to_be_visible()
 
 
+def test_wrong_shape_is_shown_in_the_hover_and_the_tree(window, examples, transformer):
+    bind_transformer(examples, transformer_shapes() | {"lm_head.weight": [1024, 64]})
+    with window(examples, transformer) as vscode:
+        vscode.expect_problems(errors=1, warnings=0)
+        vscode.run("candle-ls: Show Tensors")
+        vscode.expand("layers.{i}", "attn", "qkv", "mlp", "up")
+        expect(vscode.row("lm_head.weight")).to_have_attribute("aria-label", re.compile("mismatch"))
+        vscode.go_to(transformer, "linear_no_bias(width")
+        hover = vscode.hover("shape-mismatch")
+        expect(hover.get_by_role("row").filter(has_text="lm_head.weight")).to_contain_text("[1024, 64]")
+        expect(vscode.line("let norm")).to_contain_text("norm.{weight,bias}")
+        expect(vscode.status).to_contain_text("1 error")
+        if screenshot := os.environ.get("CANDLE_LS_SCREENSHOT"):
+            vscode.page.screenshot(path=screenshot, animations="disabled")
+
+
+def test_key_or_pasted_error_leads_to_the_line_that_asks_for_it(window, examples, transformer):
+    with window(examples, transformer) as vscode:
+        expect(vscode.line(OUT_CALL)).to_contain_text(OUT_HINT)
+        vscode.quick_open("#layers.2.mlp.up.bias", "Transformer::load")
+        vscode.expect_cursor_on_line(line_of(transformer, UP_CALL))
+
+        vscode.run("candle-ls: Find Key")
+        vscode.answer("candle's error message", "Error: cannot find tensor layers.3.attn.out.weight")
+        vscode.expect_cursor_on_line(line_of(transformer, OUT_CALL))
+
+
 def test_lstm_warning_goes_when_its_layer_is_written_out(window, examples):
     lstm = examples / "lstm/src/lib.rs"
     with window(examples, lstm) as vscode:
@@ -159,14 +186,14 @@ def test_settings_apply_at_once_and_survive_a_restart(window, examples, transfor
 
 
 def test_carried_server_is_installed_after_a_failure_is_explained(window, examples, transformer, tmp_path):
-    settings = {"candle-ls.pythonPath": str(tmp_path / "no-python")}
+    python = tmp_path / "chosen-python"
+    settings = {"candle-ls.pythonPath": str(python)}
     with window(examples, transformer, settings=settings, path=PATH_WITHOUT_SERVER) as vscode:
-        expect(vscode.status).to_contain_text("not installed")
         vscode.notifications.get_by_role("button", name="Install", exact=True).click()
-        expect(vscode.notifications).to_contain_text("no-python, which is not Python 3.11 or later")
+        expect(vscode.notifications).to_contain_text("chosen-python, which is not Python 3.11 or later")
 
-        vscode.set_setting("candle-ls.pythonPath", sys.executable)
-        vscode.status.click()
+        python.symlink_to(Path(sys.executable).resolve())
+        vscode.status.get_by_text("not installed").click()
         expect(vscode.notifications).to_contain_text("Installing candle-ls")
         expect(vscode.line(OUT_CALL)).to_contain_text(OUT_HINT, timeout=INSTALL_TIMEOUT_MILLISECONDS)
 

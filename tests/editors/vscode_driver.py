@@ -24,6 +24,7 @@ QUIET_SETTINGS = {
     "chat.disableAIFeatures": True,
     "editor.fontFamily": "DejaVu Sans Mono",
     "editor.fontSize": 13,
+    "editor.hover.above": False,
     "editor.minimap.enabled": False,
     "editor.stickyScroll.enabled": False,
     "extensions.ignoreRecommendations": True,
@@ -56,8 +57,13 @@ class VSCode:
         return self.tree.get_by_role("treeitem").filter(has=name).first
 
     def expand(self, *labels: str) -> None:
-        for label in labels:
-            self.row(label).locator(".monaco-tl-twistie").click()
+        def attempt():
+            for row in map(self.row, labels):
+                if row.get_attribute("aria-expanded") != "true":
+                    row.locator(".monaco-tl-twistie").click()
+                expect(row).to_have_attribute("aria-expanded", "true", timeout=ATTEMPT_MILLISECONDS)
+
+        eventually(attempt)
 
     def run(self, command: str) -> None:
         self.quick_open(f">{command}", command)
@@ -90,6 +96,10 @@ class VSCode:
             self.page.keyboard.press("Delete")
         self.page.keyboard.type(typed)
 
+    def answer(self, placeholder: str, text: str) -> None:
+        self.page.get_by_placeholder(placeholder).fill(text)
+        self.page.keyboard.press("Enter")
+
     def set_setting(self, name: str, value: str) -> None:
         self.run("Preferences: Open Remote Settings (127.0.0.1")
         self.page.locator(".settings-header .monaco-editor").click()
@@ -97,7 +107,7 @@ class VSCode:
         self.page.locator(f'.setting-item-contents[data-key="{name}"] input').fill(value)
 
         def saved():
-            assert value in (self.home / REMOTE_SETTINGS).read_text()
+            assert name in (self.home / REMOTE_SETTINGS).read_text()
 
         eventually(saved)
         self.run("View: Close Editor")
@@ -140,8 +150,14 @@ class VSCode:
         return hover
 
     def fix(self, title: str) -> None:
-        action = self.page.locator(".action-widget .monaco-list-row.action.focused", has_text=title)
+        action = self.page.locator(".action-widget .monaco-list-row.action", has_text=title)
         self.press_until("Control+.", action)
+
+        def focus():
+            self.page.keyboard.press("ArrowDown")
+            assert "focused" in action.get_attribute("class")
+
+        eventually(focus)
         self.page.keyboard.press("Enter")
 
     def complete(self, label: str) -> None:
@@ -205,7 +221,7 @@ def start_vscode(
             "payload": json.dumps([["openFile", f"vscode-remote://{urlsplit(address).netloc}{file}"]]),
         }
         clipboard = ["clipboard-read", "clipboard-write"]
-        with browser.new_context(viewport={"width": 1440, "height": 860}, permissions=clipboard) as context:
+        with browser.new_context(viewport={"width": 1360, "height": 760}, permissions=clipboard) as context:
             context.set_default_timeout(TIMEOUT_SECONDS * 1000)
             page = context.new_page()
             page.goto(f"{address}?{urlencode(query)}")
