@@ -95,7 +95,8 @@ class Neovim:
             self.go_to(at)
             shown = self.api.exec_lua(FLOATING_TEXT)
             if not all(text in shown for text in texts):
-                self.api.command("fclose! | lua vim.lsp.buf.hover({ silent = true, focusable = false })")
+                self.api.command("fclose!")
+                self.api.exec_lua("vim.lsp.buf.hover({ silent = true, focusable = false })")
                 self.api.command("sleep 500m")
                 raise AssertionError(f"{texts} are not in the hover:\n{shown}")
 
