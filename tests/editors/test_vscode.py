@@ -172,6 +172,12 @@ def test_each_folder_of_a_workspace_has_its_own_keys(window, examples, transform
         expect(vscode.row("blocks.{i}")).to_be_visible()
 
 
+def test_long_hint_keeps_its_end(window, examples, transformer):
+    replace_in(transformer, 'vb.pp("layers")', 'vb.pp("transformer_blocks")')
+    with window(examples, transformer) as vscode:
+        expect(vscode.line(OUT_CALL)).to_contain_text("transformer_blocks.{i}.attn.out.{weight,bias}")
+
+
 def test_settings_apply_at_once_and_survive_a_restart(window, examples, transformer):
     settings = {"candle-ls.serverPath": str(SCRIPTS / "candle-ls")}
     with window(examples, transformer, settings=settings, path=PATH_WITHOUT_SERVER) as vscode:
