@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple, cast
 
 from ..infer.evaluator import Evaluator
@@ -12,7 +13,7 @@ from ..infer.paths import resolve_path
 from ..infer.values import FunctionRef
 from ..project.definitions import Function, Impl, Trait
 from ..project.modules import Module
-from ..project.workspace import DECLARES_MODULE, Crate, Project
+from ..project.workspace import Crate, Project
 
 _HANDLES_BUILDER = re.compile(rb"Builder|Content|\bvb|\.pp\(")
 
@@ -29,6 +30,7 @@ class Callers:
         self._certain: dict[Function, list[Function]] = {}
         self._viewers: dict[Module, list[Module]] = {}
         self._with_word: dict[tuple[Crate, str], list[Module]] = {}
+        self._below: dict[Crate, dict[Module, list[Module]]] = {}
 
     def forget(self) -> None:
         """Some function now calls others than before."""
@@ -80,7 +82,7 @@ class Callers:
         is_public = function.item.public or (function.owner is not None and b" for " in function.owner.item.head)
         name, owner = function.name.encode(), function.owner and function.owner.label.encode()
         yield from home.with_inline_modules()
-        for module in self._viewers_of(home) if is_public else _descendants(home):
+        for module in self._viewers_of(home) if is_public else self._descendants(home):
             words = module.file.words
             if module.file is not home.file and name in words and (not owner or owner in words):
                 yield from module.with_inline_modules()
@@ -89,15 +91,13 @@ class Callers:
         """The files that can name something in a module: through its name, a re-export, or `super`."""
         if home not in self._viewers:
             found: dict[Module, None] = {}
-            exporters = [home]
+            exporters, seen = [home], {home}
             for exporter in exporters:
-                naming = self._mentioning_word(exporter.crate, exporter.name)
-                found.update(dict.fromkeys([*_descendants(exporter), *naming]))
-                re_exports = re.compile(rf"use [^;]*\b{re.escape(exporter.name)}\b".encode())
-                for module in naming:
-                    text = module.file.text
-                    if module not in exporters and (b"pub use" in text or b") use" in text or _descendants(module)):
-                        exporters += [module] * bool(re_exports.search(text))
+                naming, name = self._mentioning_word(exporter.crate, exporter.name), exporter.name.encode()
+                found.update(dict.fromkeys([*self._descendants(exporter), *naming]))
+                passing_on = [module for module in naming if module not in seen and name in module.file.exported_words]
+                seen.update(passing_on)
+                exporters += passing_on
             self._viewers[home] = list(found)
         return self._viewers[home]
 
@@ -113,6 +113,16 @@ class Callers:
             ]
         return self._with_word[crate, word]
 
+    def _descendants(self, module: Module) -> list[Module]:
+        if not module.file.declares_modules:
+            return []
+        if module.crate not in self._below:
+            below = self._below[module.crate] = {}
+            for inner in module.crate.modules.values():
+                for outer in islice(inner.ancestors(), 1, None):
+                    below.setdefault(outer, []).append(inner)
+        return self._below[module.crate].get(module, [])
+
     @cached_property
     def _users(self) -> dict[Crate, list[Crate]]:
         users = {crate: [crate] for crate in self._project.crates}
@@ -125,12 +135,6 @@ class Callers:
 
 def _file_module(module: Module) -> Module:
     return next(outer for outer in module.ancestors() if not outer.is_inline)
-
-
-def _descendants(module: Module) -> list[Module]:
-    if not DECLARES_MODULE.search(module.file.text):
-        return []
-    return [inner for inner in module.crate.modules.values() if inner is not module and module in inner.ancestors()]
 
 
 def _mentioning(module: Module, function: Function) -> Iterator[Function]:

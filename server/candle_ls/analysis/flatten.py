@@ -1,11 +1,11 @@
 """Walks the tree of calls into a record."""
 
-from ..infer.events import Called, Invocation, Lost, Noted, Probe, Read, Requirement, Training, World
+from ..infer.events import Called, Invocation, Lost, Noted, Prefix, Probe, Read, Requirement, Training, World
 from ..infer.keys import indices_of, pattern_of
 from ..infer.logic import atoms, conj, given, literals, negate, settled
 from ..infer.loops import is_not_empty
 from ..infer.show import show_key
-from ..infer.values import Condition, Guard, Root, Sym
+from ..infer.values import LOADS, Condition, Guard, Root, Sym
 from ..project.definitions import Function
 from .blame import assign_blame
 from .record import Fate, Record, Request, Seen, Site, Visit
@@ -22,6 +22,7 @@ class _Flattener:
         self._record = record
         self._left = MAX_EVENTS
         self._facts: Guard = ()  # what is known of VarMaps
+        self._required: dict[Sym, Guard] = {}  # what must load, each where its guard holds
         self._visit_of: dict[Sym, list[Visit]] = {}
 
     def run(self, invocation: Invocation) -> Record:
@@ -41,6 +42,7 @@ class _Flattener:
         record = self._record
         visit.first = len(record.requests)
         self._left -= len(visit.invocation.events)
+        opened: tuple[Guard, Condition] = (), True  # neighbouring events mostly share their guard
         for noted in visit.invocation.events if self._left >= 0 else ():
             own, loops, node, event = noted
             guard, loops = visit.guard + own, visit.loops + loops
@@ -49,14 +51,20 @@ class _Flattener:
                 inner = Visit(
                     event.invocation, caller, visit, guard, own, loops, self._is_required(event.loads, visit, noted)
                 )
-                if type(event.loads) is Sym and event.loads.known is False:
+                if type(event.loads) is Sym and event.loads.known is False and event.loads.op == "loads":
                     self._visit_of.setdefault(event.loads, []).append(inner)
                 record.visits.append(inner)
+                self._assume(event.loads, inner.is_required, guard)
                 self._walk(inner)
                 continue
-            is_open = self._open(guard) if guard else True
+            if type(event) is Prefix and not record.world.checkpoints:
+                is_open: Condition = True  # only a checkpoint can rule a path out, and builders are many
+            else:
+                opened = opened if opened[0] == guard else (guard, self._open(guard))
+                is_open = opened[1]
             if type(event) is Read:
                 is_required = self._is_required(event.loads, visit, noted)
+                self._assume(event.loads, is_required, guard)
                 fate = Fate.SKIPPED if is_open is False else Fate.READ
                 record.requests.append(
                     Request(visit, node, event, literals(is_open), own, loops, is_required, len(record.requests), fate)
@@ -66,9 +74,17 @@ class _Flattener:
                 record.events.setdefault(type(event), []).append(seen)
                 if type(event) is Probe and event.root.backing == "varmap":
                     self._answer_for_varmap(record.seen(Probe)[-1])
+                    opened = (), True
         visit.last = len(record.requests)
 
+    def _assume(self, loads: Condition, is_required: bool, guard: Guard) -> None:
+        """In `a.and_then(|_| b)?`, `b` is read whenever the load succeeds."""
+        if is_required and type(loads) is Sym and loads.known is None and loads.flags & LOADS:
+            self._required.setdefault(loads, guard)
+
     def _open(self, guard: Guard) -> Condition:
+        if self._required and any(literal.flags & LOADS for literal in guard):
+            guard = tuple(one for one in guard if one not in self._required or not {*self._required[one]} <= {*guard})
         condition = conj(map(settled, guard)) if self._record.world.checkpoints else conj(guard)
         return given(condition, self._facts)
 

@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 from ..infer.events import Lost, Prefix
 from ..infer.keys import holes_of, leaves_of
+from ..infer.logic import atoms
 from ..infer.show import hole_text, show_key
+from ..infer.structure import contents
 from ..infer.text import pieces_of
-from ..infer.values import OPAQUE, Choice, Sym, Value
+from ..infer.values import OPAQUE, Choice, Maybe, Sym, Value
 from ..project.definitions import Declared
 from .record import Record, Request, Site, Spot
+
+_MAX_DEPTH, _MAX_SEARCHED = 2, 50  # of the structs and their fields that an argument is searched in
 
 
 def is_own(code: Declared) -> bool:
@@ -42,6 +46,25 @@ def fixable_site(record: Record, site: Site, faulty: Sequence[Site]) -> Site:
             break
         site = own_site(site.visit.caller)
     return site
+
+
+def origin_of(site: Site, symbol: Sym) -> Site:
+    """A function that is handed a value is not where it is chosen."""
+    while site.visit.caller and any(_holds(arg, symbol, 0) for arg in site.visit.invocation.key.args or ()):
+        site = site.visit.caller
+    return site
+
+
+def _holds(value: Value, symbol: Sym, depth: int) -> bool:
+    own = value.condition if type(value) is Choice else value.present if type(value) is Maybe else value
+    if type(own) is Sym:
+        parts = (
+            part for atom in atoms(own) for part in (atom, *atom.args[: atom.op in ("is", "present")], *pieces_of(atom))
+        )
+        if any(part == symbol for part in parts):
+            return True
+    inside = contents(value)[:_MAX_SEARCHED] if depth < _MAX_DEPTH else ()
+    return any(_holds(part, symbol, depth + (type(value) is not Choice)) for part in inside)
 
 
 class Hole(NamedTuple):

@@ -4,17 +4,15 @@ from collections.abc import Iterator
 
 from ..analysis.record import Fate, Record, Request, Site
 from ..analysis.rows import distinct_holes, rows_of
-from ..analysis.sites import own_site
+from ..analysis.sites import origin_of, own_site
 from ..infer.keys import leaves_of
 from ..infer.logic import atoms
 from ..infer.show import show, show_key
-from ..infer.structure import contents
-from ..infer.values import Choice, Guard, Maybe, Sym, Value
+from ..infer.values import Guard, Sym
 from .finding import Finding, Named, listed
 
 CODE = "conditional-tensor"
 _FALLBACK = "whether an earlier load fails"
-_MAX_DEPTH = 2  # of the structs that an argument is searched in
 
 
 def conditional_tensors(record: Record) -> Iterator[Finding]:
@@ -27,7 +25,7 @@ def conditional_tensors(record: Record) -> Iterator[Finding]:
                 for atom in (atom for literal in guard for atom in atoms(literal) if atom in open_atoms):
                     if (known := (site.visit, site.node, atom)) not in places:
                         decider = _decider(atom)
-                        places[known] = (own_site(_origin(site, atom)), decider) if decider else None
+                        places[known] = (own_site(origin_of(site, _subject(atom))), decider) if decider else None
                     if found := places[known]:
                         _, _, keys, requests = groups.setdefault((found[0].code, found[1]), (*found, {}, []))
                         keys[show_key(row.key)] = None
@@ -59,22 +57,6 @@ def _decider(atom: Sym) -> str | None:
         return None
     subject = _subject(atom)
     return f"`{show(subject)}`" if show(subject) != "?" else "a value that is known only at run time"
-
-
-def _origin(site: Site, atom: Sym) -> Site:
-    """A function that is handed the deciding value is not where it is chosen."""
-    while site.visit.caller and any(_holds(arg, atom, 0) for arg in site.visit.invocation.key.args or ()):
-        site = site.visit.caller
-    return site
-
-
-def _holds(value: Value, atom: Sym, depth: int) -> bool:
-    condition = value.condition if type(value) is Choice else value.present if type(value) is Maybe else value
-    if type(condition) is Sym and (condition == _subject(atom) or atom in atoms(condition)):
-        return True
-    return depth < _MAX_DEPTH and any(
-        _holds(part, atom, depth + (type(value) is not Choice)) for part in contents(value)[:50]
-    )
 
 
 def _empty_probes(record: Record) -> Iterator[Finding]:

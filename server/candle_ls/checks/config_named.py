@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from ..analysis.record import Record, Request, Site
 from ..analysis.rows import distinct_holes
-from ..analysis.sites import holes_in, own_site
+from ..analysis.sites import holes_in, origin_of, own_site
 from ..infer.candle import catalog
 from ..infer.keys import leaves_of
 from ..infer.show import show, show_key
-from ..infer.values import CONFIG, OPAQUE, Sym
+from ..infer.text import is_numeric
+from ..infer.values import CONFIG, COUNTER, INDEX, OPAQUE, Sym
 from .finding import Finding, Named, listed
 
 
@@ -17,8 +18,9 @@ def config_named(record: Record) -> Iterator[Finding]:
     for symbol, site, requests in holes_in(record):
         is_in_leaf = isinstance(site, Request) and site.read.via in catalog.LAYERS
         # A plain parameter of an entry is for its caller to choose, and is no config.
-        if symbol.flags & CONFIG and not symbol.flags & OPAQUE and (is_in_leaf or _has_field(symbol)):
-            found.append((site, symbol, requests))
+        is_index = symbol.flags & (INDEX | COUNTER) and is_numeric(symbol)
+        if not symbol.flags & OPAQUE and not is_index and (is_in_leaf or _has_field(symbol)):
+            found.append((origin_of(site, symbol), symbol, requests))
     groups: dict[object, tuple[Site, dict[str, None], list[Request]]] = {}
     for site, symbol, requests in found:
         if symbol.flags & CONFIG:
@@ -32,7 +34,7 @@ def config_named(record: Record) -> Iterator[Finding]:
             if len(keys) == 1
             else f"`{keys[0]}` and {len(keys) - 1:,} more names depend"
         )
-        message = f"{subject} on {listed(values)}, which is not known; bind a config to resolve it"
+        message = f"{subject} on {listed(values)}, which only a bound config can tell"
         yield Finding("config-named", "warning", message, site.spot, list(map(Named, keys)), requests)
 
 

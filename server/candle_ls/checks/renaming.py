@@ -1,7 +1,7 @@
 """Works out which stored tensors were meant: one change of segments that turns many missing keys into unread ones."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from ..analysis.families import segments_of
 from ..checkpoints.model import Stored
 from ..infer.candle.reads import Shape, fits
 
-_MAX_CANDIDATES = 64  # from each index
+_MAX_CANDIDATES = 64
 _MAX_TRIED = 6  # changes, for one key
 _ALIKE = 0.6  # a similarity at which the names alone are evidence
 _MARGIN = 0.1  # by which the best change must beat the next
@@ -39,8 +39,20 @@ def _first_member(key: str) -> str:
     return re.sub(r"\{[^{}]*\}", "0", key) if "{" in key else key
 
 
-def _indices(segments: Sequence[str]) -> tuple[str, ...]:
-    return tuple(filter(str.isdecimal, segments))
+def _features(key: str) -> list[tuple[str, ...]]:
+    """What two names of one tensor may have in common, the surest first."""
+    segments = key.split(".")
+    return [
+        ("indices", *filter(str.isdecimal, segments)),
+        ("numbers", *_NUMBER.findall(key)),
+        ("ending", *segments[-2:]),
+    ]
+
+
+def _is_alike(ours: list[str], stored: str) -> bool:
+    """It is the same leaf of another module, or another leaf of the same module."""
+    theirs = stored.split(".")
+    return theirs[-1] == ours[-1] or (theirs[:-1] == ours[:-1] and {ours[-1], theirs[-1]} != {"weight", "bias"})
 
 
 class Change(NamedTuple):
@@ -150,27 +162,22 @@ class Unread:
         series = (key for key in self._by_outline.get(outline(wanted.key), ()) if self.has(key, wanted.shape))
         return next((Change.between(wanted.key, key) for key in series), None)
 
-    def _candidates(self, key: str, shape: Shape | None) -> Iterator[str]:
+    def _candidates(self, key: str, shape: Shape | None) -> list[str]:
         segments = key.split(".")
-        indices, parent, leaf = _indices(segments), segments[:-1], segments[-1]
-        by_indices, by_ending = self._indexes
-        for group in (by_indices.get(indices, ()), by_ending.get(tuple(segments[-2:]), ())[:_MAX_CANDIDATES]):
-            fitting = [stored for stored in group if self.has(stored, shape)]
-            fitting.sort(key=lambda stored: -len(set(stored.split(".")).intersection(segments)))
-            for stored in fitting[:_MAX_CANDIDATES]:
-                theirs = stored.split(".")
-                if theirs[-1] == leaf or (theirs[:-1] == parent and {leaf, theirs[-1]} != {"weight", "bias"}):
-                    yield stored
+        for feature in _features(key):
+            group = self._by_feature.get(feature, ())
+            if fitting := [stored for stored in group if self.has(stored, shape) and _is_alike(segments, stored)]:
+                fitting.sort(key=lambda stored: -len(set(stored.split(".")).intersection(segments)))
+                return fitting[:_MAX_CANDIDATES]
+        return []
 
     @cached_property
-    def _indexes(self) -> tuple[dict[tuple[str, ...], list[str]], dict[tuple[str, ...], list[str]]]:
-        by_indices: dict[tuple[str, ...], list[str]] = {}
-        by_ending: dict[tuple[str, ...], list[str]] = {}
+    def _by_feature(self) -> dict[tuple[str, ...], list[str]]:
+        found: dict[tuple[str, ...], list[str]] = {}
         for key in self.tensors:
-            segments = key.split(".")
-            by_indices.setdefault(_indices(segments), []).append(key)
-            by_ending.setdefault(tuple(segments[-2:]), []).append(key)
-        return by_indices, by_ending
+            for feature in _features(key):
+                found.setdefault(feature, []).append(key)
+        return found
 
     @cached_property
     def _by_outline(self) -> dict[str, list[str]]:

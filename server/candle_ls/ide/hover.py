@@ -21,6 +21,7 @@ from .usage import usage_of
 
 _MAX_ROWS = 12
 _MAX_CALLERS = 5
+_MAX_PADDED = 80
 _RULE = "\n\n---\n\n"
 _STATUS = {"found": "found", "missing": "**missing**", "absent": "not there", "skipped": "not reached", "unchecked": ""}
 _BACKING = {"varmap": "trainable `Var`", "file": "frozen tensor", "zeros": "zeros"}
@@ -161,8 +162,17 @@ def _table(record: Record, families: list[Family]) -> str:
         "Kind": [_kind(row.first) for row in firsts],
         plain(checkpoint.name) + " " if checkpoint else "": [_status(record, family) for family in families],
     }
-    kept = [[title.strip(), "---", *cells] for title, cells in columns.items() if title and any(cells)]
+    kept = [_aligned(title.strip(), cells) for title, cells in columns.items() if title and any(cells)]
     return "\n".join(f"| {' | '.join(line)} |" for line in zip(*kept, strict=True))
+
+
+def _aligned(title: str, cells: list[str]) -> list[str]:
+    """Terminal editors print a table as text, without its marks. VS Code pads no cell, so the title ends in a space."""
+    texts = [f"{title}\u2003", *cells]
+    widths = [len(text.replace("`", "").replace("**", "")) for text in texts]
+    most = min(max(widths), _MAX_PADDED)
+    head, *body = (text + " " * (most - width) for text, width in zip(texts, widths, strict=True))
+    return [head, ":".ljust(most, "-"), *body]
 
 
 def _kind(request: Request) -> str:

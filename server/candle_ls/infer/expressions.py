@@ -94,6 +94,8 @@ def _binary(frame: Frame, node: ir.Binary) -> Value:
 
 
 def _operate(operator: str, left: Value, right: Value) -> Value:
+    if Pending("default") in (left, right) and int in (type(left), type(right)):
+        left, right = (one if type(one) is int else 0 for one in (left, right))
     if operator == "+" and (is_text(left) or is_text(right)):
         return concat([flat(left), flat(right)])
     return compute(operator, left, right) if operator in OPERATIONS else unknown("a syntax error")

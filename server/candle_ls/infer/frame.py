@@ -8,7 +8,7 @@ from ..syntax import ir
 from ..syntax.declarations import TypeRef
 from ..syntax.outline import Item
 from .events import Event, Invocation, Loops, Noted, Outcome, Requirement
-from .logic import conj, disj, given, literals, negate
+from .logic import Facts, conj, disj, given, literals, negate
 from .structure import merge, refuse_speculation
 from .values import OPAQUE, UNSET, Choice, Condition, Generics, Guard, Sym, Type, Value
 
@@ -52,6 +52,7 @@ class Snapshot(NamedTuple):
 
 class Frame:
     __slots__ = (
+        "_facts",
         "assumed",
         "calls",
         "chained",
@@ -85,6 +86,7 @@ class Frame:
         self.calls: list[tuple[Invocation, Outcome]] = []
         self.texts: list[tuple[Item, bytes | None]] = [(code.item, code.item.body)]
         self.chained: ir.Expr | None = None  # the last call that gave `&mut self` back
+        self._facts: tuple[Guard, Facts] | None = None
         self.gave_up = False  # on a long loop that loads nothing
         self.is_patient = False  # with such loops
 
@@ -111,7 +113,11 @@ class Frame:
     def simplify(self, condition: Condition) -> Condition:
         if isinstance(condition, bool):
             return condition
-        return given(condition, self.guard + self.evaluator.world.facts)
+        if not self.guard and not self.evaluator.world.facts:
+            return condition
+        if self._facts is None or self._facts[0] is not self.guard:
+            self._facts = self.guard, Facts(self.guard + self.evaluator.world.facts)
+        return self._facts[1].reduce(condition)
 
     def unknown(self, node: ir.Located, reason: str, declared: Type | None = None) -> Sym:
         return Sym("unknown", (reason, self.code, node.start), declared, OPAQUE)

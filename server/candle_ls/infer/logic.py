@@ -1,10 +1,13 @@
 """Conditions: conjunction, disjunction and negation, simplified as they are built."""
 
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from operator import is_
 
-from .values import Condition, Guard, Sym, Type, Value
+from .values import LOADS, PROBE, Condition, Guard, Sym, Type, Value
 
 BOOL = Type("bool")
+MAX_ATOMS = 40  # in a disjunction
 MAX_FACTORED = 24  # larger disjunctions are left as they are
 
 
@@ -48,12 +51,15 @@ def conj(conditions: Iterable[Condition]) -> Condition:
     subjects = [literal.args[0] for literal in found if literal.op == "is"]
     if len(set(subjects)) < len(subjects):
         return False
-    for literal in list(found):
+    facts = None
+    for literal in found:
         inner = literal.args[0] if literal.op == "not" else None
         if inner and (inner in found or (inner.op == "and" and all(part in found for part in inner.args))):
             return False
-        if literal.op == "or" and (simpler := given(literal, found.keys() - {literal})) != literal:
-            return conj(simpler if other is literal else other for other in found)
+        if literal.op == "or":
+            facts = facts or Facts(found)
+            if (simpler := facts.reduce_parts(literal)) != literal:
+                return conj(simpler if other is literal else other for other in found)
     return _joined("and", tuple(found), False)
 
 
@@ -69,15 +75,24 @@ def disj(conditions: Iterable[Condition]) -> Condition:
     options = list(found)
     if len(options) <= MAX_FACTORED and (simpler := _factored(options)) is not None:
         return simpler
-    return _joined("or", tuple(options), True)
+    return _bounded(_joined("or", tuple(options), True))
+
+
+def _bounded(condition: Sym) -> Sym:
+    """Past a size, a condition is only its own name. What a checkpoint has answered in it must stay visible."""
+    if next(islice(atoms(condition), MAX_ATOMS, None), None) is None:
+        return condition
+    if condition.flags & (LOADS | PROBE) and any(atom.known is not None for atom in islice(atoms(condition), 100_000)):
+        return condition
+    return Sym("maybe", ("a condition that is too long to show", condition.digest), BOOL, condition.flags, leaf=True)
 
 
 def _factored(options: list[Sym]) -> Condition | None:
     """One step of `a || (!a && b)` to `a || b`, or of `(a && b) || (a && c)` to `a && (b || c)`."""
     parts = [literals(option) for option in options]
     for number, option in enumerate(options):
-        denied = literals(negate(option))
-        rest = [given(other, denied) for other in options if other is not option]
+        denied = Facts(literals(negate(option)))
+        rest = [denied.reduce(other) for other in options if other is not option]
         if rest != options[:number] + options[number + 1 :]:
             return disj([*rest[:number], option, *rest[number:]])
     for shared in (literal for own in parts if len(own) > 1 for literal in own):
@@ -101,27 +116,41 @@ def either(condition: Condition, then: Condition, otherwise: Condition) -> Condi
     return disj([conj([condition, then]), conj([negate(condition), otherwise])])
 
 
-def given(condition: Condition, facts: Collection[Sym]) -> Condition:
-    """What is left of a condition where the facts hold."""
-    if isinstance(condition, bool) or not facts:
-        return condition
-    if condition in facts:
-        return True
-    op = condition.op
-    if op == "not":
-        inner = given(condition.args[0], facts)
-        return condition if inner is condition.args[0] else negate(inner)
-    for fact in facts:
-        if fact.op == "not":
-            if fact.args[0] == condition:
-                return False
-        elif op == "is" == fact.op and fact.args[0] == condition.args[0]:
+class Facts:
+    """Literals that hold, indexed by their hashes so that no lookup calls back into Python."""
+
+    __slots__ = ("_answers", "_subjects")
+
+    def __init__(self, facts: Iterable[Sym]) -> None:
+        self._answers: dict[int, tuple[Sym, bool]] = {}
+        self._subjects: set[Sym] = set()  # that are known to be one constant
+        for fact in facts:
+            atom = fact.args[0] if fact.op == "not" else fact
+            self._answers[atom.digest] = atom, atom is fact
+            if fact.op == "is":
+                self._subjects.add(fact.args[0])
+
+    def reduce(self, condition: Sym) -> Condition:
+        """What is left of a condition where they hold."""
+        op = condition.op
+        if op == "not":
+            inner = self.reduce(condition.args[0])
+            return condition if inner is condition.args[0] else negate(inner)
+        if (answer := self._answers.get(condition.digest)) and (answer[0] is condition or answer[0] == condition):
+            return answer[1]
+        if op == "is" and self._subjects and condition.args[0] in self._subjects:
             return False
-    if op in ("and", "or"):
-        parts = tuple(given(part, facts) for part in condition.args)
-        if parts != condition.args:
-            return conj(parts) if op == "and" else disj(parts)
-    return condition
+        return self.reduce_parts(condition) if op == "and" or op == "or" else condition
+
+    def reduce_parts(self, condition: Sym) -> Condition:
+        parts = list(map(self.reduce, condition.args))
+        if all(map(is_, parts, condition.args)):
+            return condition
+        return conj(parts) if condition.op == "and" else disj(parts)
+
+
+def given(condition: Condition, facts: Collection[Sym]) -> Condition:
+    return condition if isinstance(condition, bool) or not facts else Facts(facts).reduce(condition)
 
 
 def settled(condition: Condition) -> Condition:

@@ -7,7 +7,7 @@ from ..syntax import ir
 from .arithmetic import USIZE, compute
 from .calls import lose
 from .equality import as_condition
-from .events import Pass
+from .events import Called, Pass, Read
 from .frame import Diverged, Frame, Snapshot
 from .logic import BOOL, literals, truth
 from .structure import Unroll, carries_builder, refuse_speculation, substitute, widen
@@ -15,8 +15,9 @@ from .symbols import MAX_ITEMS, items_of
 from .values import INDEX, OPAQUE, SPECULATIVE_SHIFT, Condition, Repeated, Seq, Sym, Type, Value
 
 MAX_PASSES = 10_000
-MAX_IDLE_STEPS = 3000  # in a loop that loads nothing, such as one that fills a table of sines
+MAX_IDLE_STEPS = 3000  # in a loop that loads nothing new, such as one that fills a table of sines
 MAX_OPEN_EXITS = 32  # conditions, not known, under which an earlier pass left the loop
+_MIN_SAMPLE_STEPS = 300  # before the cost of the other passes is foreseen
 _MIN_FAMILY = 3
 _MAX_WIDENINGS = 5
 
@@ -62,7 +63,7 @@ def repeat(frame: Frame, loop: Loop, start: Value, end: Value, body: Body) -> No
 
 
 def _run_each(frame: Frame, loop: Loop, start: int, end: int | None, body: Body) -> bool:
-    outer, base, events, steps = frame.loops, len(frame.guard), len(frame.events), frame.evaluator.steps
+    outer, base, progress = frame.loops, len(frame.guard), _Progress(frame)
     try:
         for number in range(start, start + MAX_PASSES + 1 if end is None else min(end, start + MAX_PASSES + 1)):
             frame.evaluator.spend(1)
@@ -71,13 +72,45 @@ def _run_each(frame: Frame, loop: Loop, start: int, end: int | None, body: Body)
             answers = [truth(literal) for literal in frame.guard[base:]]
             if False in answers:
                 raise Diverged
-            is_idle = len(frame.events) == events and frame.evaluator.steps - steps > MAX_IDLE_STEPS
-            frame.gave_up |= is_idle
-            if (is_idle and not frame.is_patient) or answers.count(None) > (0 if end is None else MAX_OPEN_EXITS):
+            if answers.count(None) > (0 if end is None else MAX_OPEN_EXITS):
+                return False
+            if not frame.is_patient and progress.is_idle(number + 1 - start, None if end is None else end - number - 1):
+                frame.gave_up = True
                 return False
     finally:
         frame.loops = outer
     return end is not None and end - start <= MAX_PASSES
+
+
+class _Progress:
+    """Tells a loop that builds layers from one that fills a table or trains."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+        self._steps, self._events = frame.evaluator.steps, len(frame.events)  # when it last asked for a new key
+        self._seen: set[object] = set()
+
+    def is_idle(self, passes_done: int, passes_left: int | None) -> bool:
+        frame = self._frame
+        spent = frame.evaluator.steps - self._steps
+        if passes_left == 0 or spent < _MIN_SAMPLE_STEPS:
+            return False
+        if self._has_new_key():
+            self._steps = frame.evaluator.steps
+            return False
+        to_come = 0 if self._seen or passes_left is None else spent // passes_done * passes_left
+        return spent + to_come > MAX_IDLE_STEPS
+
+    def _has_new_key(self) -> bool:
+        events, self._events = self._frame.events[self._events :], len(self._frame.events)
+        is_new = False
+        for *_, event in events:
+            subject = event.invocation if type(event) is Called else event.key if type(event) is Read else None
+            if subject is not None and subject not in self._seen:
+                self._seen.add(subject)
+                events += event.invocation.events if type(event) is Called else ()
+                is_new |= type(event) is Read
+        return is_new
 
 
 def _run_once(frame: Frame, loop: Loop, index: Sym, body: Body) -> None:

@@ -59,6 +59,12 @@ class Members:
         best = min((rank[:2] for rank in found), default=None)
         return [member for *rank, member in found if tuple(rank) == best]
 
+    def is_in_scope(self, member: Code, scope: Module) -> bool:
+        """Whether its trait is."""
+        declared = self.ends(member.owner)[1] if isinstance(member.owner, Impl) else None
+        trait = declared.head if declared else member.owner
+        return isinstance(trait, Trait) and scope.crate.project.names.resolve(scope, (trait.name,), False)[0] is trait
+
     def generics_for(self, member: Code, owner: Type) -> Generics:
         """What `Self` and the implementation's type parameters are, for a member that is reached through a type."""
         if isinstance(member.owner, Impl) and not member.owner.generics:

@@ -118,6 +118,8 @@ def _in_source(use: Use, receiver: Value, args: tuple[Value, ...]) -> Value:
     frame, owner = use.frame, type_of(receiver) or Type("_")
     members = frame.evaluator.members
     found = members.find(owner.head, use.name, frame.code.module.crate)
+    if len(found) > 1:
+        found = [member for member in found if members.is_in_scope(member, frame.code.module)]
     if len(found) != 1 or not isinstance(function := found[0], Function) or not function.signature.is_method:
         return NotImplemented
     written = zip(function.signature.generics, use.generics, strict=False)

@@ -37,6 +37,7 @@ def canonical(path: Segments) -> str:
     if len(path) == 1 or path[0][:1].isupper() or path[0] in _PLAIN or path[0] == "str":
         return "::".join(path)
     first = next((at for at, name in enumerate(path) if name[:1].isupper()), len(path) - 1)
+    first -= path[first - 1] in catalog.NAMESAKE_MODULES
     item = "::".join(path[first:])
     if path[0] in _STD and path[1] in _PLAIN:
         return "::".join(path[1:])

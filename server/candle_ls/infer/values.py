@@ -36,7 +36,7 @@ MAX_HEIGHT = 48
 class Sym:
     """A value that is not known, as the expression that gives it. `show` lists the operators."""
 
-    __slots__ = ("_hash", "args", "flags", "height", "known", "op", "text", "type")
+    __slots__ = ("args", "digest", "flags", "height", "known", "op", "text", "type")
 
     def __init__(
         self, op: str, args: tuple[Value, ...], type: Type | None = None, flags: int = 0, *, leaf: bool = False
@@ -49,9 +49,9 @@ class Sym:
                     if arg.height >= height:
                         height = arg.height + 1
         # An index that is only tried as a family is not the one that stands for a whole loop.
-        self._hash: int = hash((op, args, flags) if op == "loop" else (op, args))
+        self.digest: int = hash((op, args, flags) if op == "loop" else (op, args))
         if height > MAX_HEIGHT and op != "not":
-            op, args, height, flags = "unknown", ("a value that is too complex", self._hash), 0, flags | OPAQUE
+            op, args, height, flags = "unknown", ("a value that is too complex", self.digest), 0, flags | OPAQUE
         self.op: str = op
         self.args: tuple[Value, ...] = args
         self.type = type
@@ -62,11 +62,11 @@ class Sym:
         self.text: str | None = None
 
     def __hash__(self) -> int:
-        return self._hash
+        return self.digest
 
     def __eq__(self, other: object) -> bool:
         return self is other or (
-            isinstance(other, Sym) and self._hash == other._hash and self.op == other.op and self.args == other.args
+            isinstance(other, Sym) and self.digest == other.digest and self.op == other.op and self.args == other.args
         )
 
     def typed(self, type: Type | None) -> "Sym":

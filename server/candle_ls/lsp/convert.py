@@ -7,7 +7,7 @@ from lsprotocol import types
 
 from ..analysis.record import Record, name_spot
 from ..analysis.rows import rows_of
-from ..analysis.size import size_of, summary
+from ..analysis.size import short_count, size_of, summary
 from ..checks.finding import SEVERITIES
 from ..ide.diagnostics import Problem
 from ..ide.edits import Fix
@@ -72,11 +72,12 @@ class Converter:
         }
 
     def _node(self, record: Record, node: Node) -> dict[str, object]:
-        size, details = summary(size_of(node.amounts(record))), node.describe(record)
+        size, details = size_of(node.amounts(record)), node.describe(record)
+        count = short_count(size.parameters.count) if type(size.parameters.count) is int else ""
         return {
             "label": printable(node.label),
-            "description": printable(details if node.family else "  ".join(filter(None, [details, size]))),
-            "tooltip": "\n".join(map(printable, filter(None, [node.key, details, size]))),
+            "description": printable(details if node.family else "  ".join(filter(None, [details, count]))),
+            "tooltip": "\n".join(map(printable, filter(None, [node.key, details, summary(size)]))),
             "key": node.key,
             "status": node.status,
             "location": self.location(node.site.place),

@@ -153,12 +153,10 @@ def workspace_symbols(
         with suppress(ProjectError):
             workspaces[session.workspace_of(path, path in folders)] = None
     entries = ((w, entry) for w in workspaces for entry in dict.fromkeys([*w.bound, *w.all_entries()]))
-    # Clients filter by the query again, and would drop a name that does not hold a pasted message.
-    suffix = "" if key == params.query.strip() else f" ({params.query})"
     return [
         types.SymbolInformation(
             location=state.convert.location(own_site(request).place),
-            name=printable((key if key.endswith(name) else name) + suffix),
+            name=printable(_symbol_name(key if key.endswith(name) else name, params.query)),
             kind=types.SymbolKind.Key,
             container_name=record.name,
         )
@@ -166,6 +164,11 @@ def workspace_symbols(
             :_MAX_SYMBOLS
         ]
     ]
+
+
+def _symbol_name(key: str, query: str) -> str:
+    """Clients filter by the query again, and would drop a name that does not hold it."""
+    return key if query.strip() in key else f"{key} ({query})"
 
 
 def models(state: State, params: Any) -> list[dict[str, object]]:

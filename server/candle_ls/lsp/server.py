@@ -97,6 +97,7 @@ class Server(LanguageServer):
             self.command(features.SHOW_TENSORS)(self._on_worker(features.show_tensors))
         self.state = State(client, types.PositionEncodingKind(self.workspace.position_encoding).value, settings)
         self.state.worker.start()
+        self._look_at_disk(params)  # starts the polling
 
     def _settings(self, client: Client, written: object) -> EditorSettings:
         try:

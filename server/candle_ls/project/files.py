@@ -12,6 +12,8 @@ from ..syntax.text import Lines
 MAX_FILE_BYTES = 4_000_000
 _SEPARATORS = bytes(b if chr(b).isalnum() or b == ord("_") or b > 127 else ord(" ") for b in range(256))
 _IMPL_HEADER = re.compile(rb"impl[ <\n][^{;()]{0,300}")
+_DECLARES_MODULE = re.compile(rb"mod\s+(?:r#)?\w+\s*;")
+_USE = re.compile(rb"use [^;]{1,5000};")
 _FUNCTION_NAME = re.compile(rb"fn (\w+)")
 
 Stamp = tuple[int, ...] | None
@@ -54,11 +56,26 @@ class File:
         words = words_of(b" ".join(_IMPL_HEADER.findall(self.text)))
         return words.union(_FUNCTION_NAME.findall(self.text)) if b"trait " in self.text else words
 
+    @cached_property
+    def declares_modules(self) -> bool:
+        return bool(_DECLARES_MODULE.search(self.text))
+
+    @cached_property
+    def exported_words(self) -> frozenset[bytes]:
+        """Of the imports that other modules can see: the public ones, or all if it has modules below it."""
+        text = self.text
+        uses = _USE.finditer(text) if self.declares_modules or b"pub use" in text or b") use" in text else ()
+        return words_of(
+            b" ".join(
+                use[0] for use in uses if self.declares_modules or text.endswith((b"pub ", b") "), 0, use.start())
+            )
+        )
+
     def replace(self, text: bytes, problem: str | None) -> list[Item] | None:
         """Returns the functions whose bodies changed, or None if more than bodies did."""
         old = vars(self).get("items")
         self.text, self.problem = text, problem
-        for derived in ("items", "lines", "words", "impl_words"):
+        for derived in ("items", "lines", "words", "impl_words", "declares_modules", "exported_words"):
             vars(self).pop(derived, None)
         changed = None if old is None else adopt_bodies(old, self.items)
         if old is not None and changed is not None:

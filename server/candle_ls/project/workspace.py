@@ -1,6 +1,5 @@
 """A Cargo workspace: its packages, their crates, and which module each file is."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +18,6 @@ _MODELLED = frozenset({"candle-core", "candle-nn", "serde", "serde_json", "regex
 _LOOSE = {name: Dependency(name, "*", None, None) for name in _CANDLE} | {
     "candle": Dependency("candle-core", "*", None, None)
 }
-DECLARES_MODULE = re.compile(rb"mod\s+(?:r#)?\w+\s*;")
 
 
 class Crate:
@@ -39,7 +37,7 @@ class Crate:
         """By file. Only the files that declare modules are parsed for this."""
         found, queue = {self.target.root: self.root}, [self.root]
         for module in queue:
-            if module.is_inline or DECLARES_MODULE.search(module.file.text):
+            if module.is_inline or module.file.declares_modules:
                 for child in module.children():
                     if child.is_inline or found.setdefault(child.file.path, child) is child:
                         queue.append(child)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from .parser import attributed, name_of, parse, parts, text_of
+from .parser import attributed, first_part, name_of, parse, parts, text_of
 
 Segments = tuple[str, ...]
 MAX_TYPE_NESTING = 32
@@ -125,7 +125,7 @@ def lower_path(node: Node | None) -> Segments:
             if node is None:
                 backwards.append("")
         elif kind in ("generic_type", "generic_type_with_turbofish", "qualified_type", "bracketed_type"):
-            node = node.named_child(0)
+            node = first_part(node)
         else:
             backwards.append(name_of(node))
             break
@@ -147,7 +147,7 @@ def _generics(item: Node) -> tuple[Generic, ...]:
 
 def _item_node(text: bytes) -> Node:
     root = parse(text).root_node
-    return root.named_child(0) or root
+    return first_part(root) or root
 
 
 @lru_cache(maxsize=_CACHE)
@@ -233,7 +233,7 @@ def _imports(node: Node | None, above: Segments) -> Iterator[Import]:
     elif node.type == "scoped_use_list":
         yield from _imports(field("list"), above + (lower_path(field("path")) or ("",)))
     elif node.type == "use_wildcard":
-        yield Import("*", above + lower_path(node.named_child(0)))
+        yield Import("*", above + lower_path(first_part(node)))
     elif path := above + lower_path(field("path") if node.type == "use_as_clause" else node):
         path = path[:-1] if path[-1] == "self" and len(path) > 1 else path
         yield Import(name_of(field("alias")) or path[-1], path)

@@ -11,7 +11,7 @@ from .declarations import Segments, TypeRef, lower_path, lower_type, type_argume
 from .lower_macros import lower_macro
 from .lower_patterns import lower_pattern
 from .outline import ITEM_NODES, Item, item_of
-from .parser import attributed, name_of, parse, parts, text_of
+from .parser import attributed, first_part, name_of, parse, parts, text_of
 from .tokens import string_value
 
 MAX_DEPTH = 400
@@ -31,7 +31,7 @@ def lower_body(item: Item, context: Context) -> ir.Body:
     text = item.head + (item.body or b"")
     lowerer = Lowerer(context, text, item.gaps)
     body, root = lowerer.body, parse(text).root_node
-    node = root.named_child(0) or root
+    node = first_part(root) or root
     body.broken = bool(item.gaps) or root.has_error
     for parameter in parts(node.child_by_field_name("parameters")):
         body.parameters.append(lowerer.parameter(parameter))
@@ -214,7 +214,7 @@ class Lowerer:
 
     def _reference(self, node: Node) -> ir.Expr:
         value = self.expr(node.child_by_field_name("value"))
-        if (first := node.named_child(0)) is None or first.type != "mutable_specifier":
+        if (first := first_part(node)) is None or first.type != "mutable_specifier":
             return value
         self._note_write(value)
         return ir.Borrow(value)
@@ -314,7 +314,7 @@ class Lowerer:
         if declared:
             _hint_type(value, declared)
         pattern = lower_pattern(self, named)
-        if type(pattern) is ir.Bind and (first := node.named_child(0)) and first.type == "mutable_specifier":
+        if type(pattern) is ir.Bind and (first := first_part(node)) and first.type == "mutable_specifier":
             self.body.mutable.add(pattern.slot)
         return ir.Let(*self.span(node), pattern, declared, value, otherwise, self.scope)
 
@@ -383,7 +383,7 @@ class Lowerer:
 
 
 def _label(node: Node) -> str | None:
-    first = node.named_child(0) if node.named_child_count else None
+    first = first_part(node)
     return text_of(first) if first and first.type == "label" else None
 
 
@@ -420,7 +420,7 @@ _RULES: dict[str, Callable[[Lowerer, Node], ir.Expr]] = {
     "call_expression": Lowerer._call,
     "field_expression": Lowerer._field,
     "index_expression": Lowerer._index,
-    "try_expression": lambda lowerer, node: ir.Try(lowerer.expr(node.named_child(0))),
+    "try_expression": lambda lowerer, node: ir.Try(lowerer.expr(first_part(node))),
     "unary_expression": Lowerer._unary,
     "reference_expression": Lowerer._reference,
     "binary_expression": Lowerer._binary,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node, Tree
 
-from .parser import attributed, name_of, parse, reparse
+from .parser import attributed, first_part, name_of, parse, reparse
 from .repair import repair
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def item_of(
     start, end = node.start_byte, node.end_byte
     kind = _KINDS.get(node.type)
     if kind is None:
-        call = node.named_child(0) if node.type == "expression_statement" else node
+        call = first_part(node) if node.type == "expression_statement" else node
         if call is None or call.type != "macro_invocation":
             return None
         name = name_of(call.child_by_field_name("macro"))

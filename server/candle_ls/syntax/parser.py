@@ -50,6 +50,10 @@ def parts(node: Node | None) -> list[Node]:
     return [child for child in node.named_children if child.type not in TRIVIA] if node else []
 
 
+def first_part(node: Node) -> Node | None:
+    return next(iter(parts(node)), None)
+
+
 def attributed(node: Node | None) -> list[tuple[Node, tuple[bytes, ...]]]:
     """The same, each with the attributes in front of it."""
     found: list[tuple[Node, tuple[bytes, ...]]] = []

@@ -8,7 +8,7 @@ STRING = r'[bc]?r(?P<hashes>#*)".*?"(?P=hashes)|[bc]?"(?:[^"\\]|\\.)*+"'
 CHAR = r"b?'(?:[^'\\\n]|\\(?:u\{[0-9a-fA-F_]*\}|x..|.))'"
 COMMENT = r"//[^\n]*|/\*.*?\*/"
 _TOKEN = re.compile(
-    rf"(?P<comment>{COMMENT})|{STRING}|{CHAR}|\d\w*(?:\.\d\w*)?(?:(?<=[eE])[-+]\d\w*)?|'?(?:r#)?\w+"
+    rf"(?P<comment>{COMMENT})|{STRING}|{CHAR}|\d\w*(?:\.\d\w*|\.(?![.\w]))?(?:(?<=[eE])[-+]\d\w*)?|'?(?:r#)?\w+"
     r"|\.\.=|\.\.|::|->|=>|[-+*/%^&|<>=!]=|&&|\|\||<<|>>|\S",
     re.S,
 )

@@ -10,6 +10,8 @@ from ...syntax.declarations import Segments
 from ..values import NONE, Struct, Value, some
 
 QUANTIZED_MODULE = ("candle_transformers", "quantized_var_builder")
+# Their items share a name with the catalog's: `ops::rms_norm` loads nothing.
+NAMESAKE_MODULES = ("ops", "ggml_file")
 CRATES = ("candle_core", "candle_nn", "candle_transformers")
 
 

@@ -76,7 +76,7 @@ def _construct(use: Use, layer: catalog.Layer, given: Arguments, builder: Value)
     if type(builder) is not Builder:
         builder = coerce(frame, use.node, builder, Type("candle_nn::VarBuilder"))
         if type(builder) is not Builder:
-            hole = frame.unknown(use.node, "the builder is not known")
+            hole = frame.unknown(use.node, "a builder that is not known")
             builder = Builder("nn", Root("unknown", site=hole), formatted(hole))
 
     def read(leaf: catalog.Leaf, key: Value, init: str | None) -> Value:

@@ -22,4 +22,5 @@ def likely_name(wanted: str, unused: Iterable[str]) -> str | None:
 
     offered = list(unused)
     alike = [name for group in map(str.split, _SYNONYMS) if wanted in group for name in group if name in offered]
+    alike += [name for name in offered if f"_{wanted}_" in f"_{name}_"]
     return next(iter(alike or get_close_matches(wanted, offered, 1, 0.75)), None)

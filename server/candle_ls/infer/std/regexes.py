@@ -26,8 +26,8 @@ def _new(use: Use, pattern: Value) -> Value:
 
 
 @method(_KINDS, "is_match", "captures")
-def _search(use: Use, regex: Struct, text: Value) -> Value:
-    if type(text) is not str or len(text) > _MAX_TEXT:
+def _search(use: Use, regex: Value, text: Value) -> Value:
+    if type(regex) is not Struct or type(text) is not str or len(text) > _MAX_TEXT:
         return NotImplemented
     found = re.search(regex.values[0], text)
     groups = () if found is None else (found[0], *found.groups())

@@ -1,0 +1,163 @@
+"""missing-tensor, shape-mismatch, unused-tensor and config-field."""
+
+import pytest
+
+CONFIG = "#[derive(serde::Deserialize)] struct Config { width: usize, depth: usize }\n"
+STACK = (
+    CONFIG
+    + """
+fn layer(cfg: &Config, vb: VarBuilder) -> Result<Linear> {
+    linear(cfg.width, 8, vb.pp("up"))?;
+    linear(8, cfg.width, vb.pp("down"))
+}
+fn load(cfg: &Config, vb: VarBuilder) -> Result<()> {
+    for i in 0..cfg.depth {
+        layer(cfg, vb.pp("layers").pp(i))?;
+    }
+    embedding(10, cfg.width, vb.pp("table"))?;
+    Ok(())
+}"""
+)
+LAYER = {"up.weight": [8, 4], "up.bias": [8], "down.weight": [4, 8], "down.bias": [4]}
+STORED = {f"layers.{i}.{key}": shape for i in range(3) for key, shape in LAYER.items()} | {"table.weight": [10, 4]}
+SIZES = {"width": 4, "depth": 3}
+
+
+def suggestions(finding):
+    return {named["key"]: named.get("suggest") for named in finding["keys"]}
+
+
+def brief(findings):
+    return [(finding["severity"], finding["code"], len(finding["keys"])) for finding in findings]
+
+
+def test_checkpoint_that_fits_is_clean_with_or_without_a_config(crate):
+    assert crate(STACK, checkpoint=STORED).findings() == []
+    assert crate(STACK, checkpoint=STORED, config=SIZES).run("check").out.endswith(": 13 of 13 tensors read\n")
+
+
+@pytest.mark.parametrize("config", [SIZES, None])
+def test_one_wrong_prefix_is_one_finding(crate, config):
+    [finding] = crate(
+        STACK, checkpoint={f"bert.{key}": shape for key, shape in STORED.items()}, config=config
+    ).findings()
+    assert finding["severity"] == "error"
+    assert finding["message"].endswith(f"{13 if config else 5} keys match under `bert.`")
+    assert all(meant == f"bert.{key}" for key, meant in suggestions(finding).items())
+
+
+def test_wrong_segment_is_reported_on_its_pp(crate):
+    source = STACK.replace(
+        'vb.pp("layers").pp(i))?;', 'vb.pp("layer").pp(i))?;\n                 //^ error missing-tensor'
+    )
+    [finding] = crate(source, checkpoint=STORED, config=SIZES).check_findings()
+    assert suggestions(finding)["layer.2.down.bias"] == "layers.2.down.bias"
+
+
+def test_family_that_matches_nothing_is_no_error_without_a_config(crate):
+    findings = crate(STACK.replace('"layers"', '"layer"'), checkpoint=STORED).findings()
+    assert brief(findings) == [("warning", "missing-tensor", 4)]
+
+
+def test_layers_beyond_the_checkpoint_are_one_finding(crate):
+    [finding] = crate(STACK, checkpoint=STORED, config=SIZES | {"depth": 5}).findings()
+    assert finding["message"].endswith("it has nothing under `layers.{3..5}`")
+
+
+def test_layers_beyond_the_config_are_a_warning(crate):
+    assert brief(crate(STACK, checkpoint=STORED, config=SIZES | {"depth": 2}).findings()) == [
+        ("warning", "unused-tensor", 4)
+    ]
+
+
+def test_one_wrong_size_is_one_finding_that_names_its_expression(crate):
+    [finding] = crate(STACK, checkpoint=STORED, config=SIZES | {"width": 5}).findings()
+    assert len(finding["keys"]) == 10
+    assert "is [8, 4] in model.safetensors, but the code asks for [8, 5]: `cfg.width` is 5" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "stored"),
+    [
+        ("weight", "gamma"),
+        ("weight_g", "parametrizations.weight.original0"),
+        ("parametrizations.weight.original1", "weight_v"),
+        ("weight", "weight_v"),
+    ],
+)
+def test_other_spelling_of_a_leaf_is_suggested(crate, asked, stored):
+    source = f'fn load(vb: VarBuilder) -> Result<Tensor> {{ vb.get(4, "a.{asked}") }}'
+    [finding] = crate(source, checkpoint={f"a.{stored}": [4]}).findings()
+    assert suggestions(finding) == {f"a.{asked}": f"a.{stored}"}
+
+
+def test_nothing_is_suggested_where_two_tensors_fit_alike(crate):
+    source = 'fn load(vb: VarBuilder) -> Result<Tensor> { vb.get(4, "x.weight") }'
+    [finding] = crate(source, checkpoint={"a.weight": [4], "b.weight": [4]}).findings()
+    assert suggestions(finding) == {"x.weight": None}
+
+
+def test_closest_arm_of_a_fallback_is_blamed(crate):
+    source = """
+        fn body(vb: VarBuilder) -> Result<Linear> { linear(4, 8, vb.pp("up")) }
+        fn load(vb: VarBuilder) -> Result<Linear> { body(vb.clone()).or_else(|_| body(vb.pp("net"))) }
+    """
+    [finding] = crate(source, checkpoint={"net.up.weight": [8, 4]}).findings()
+    assert suggestions(finding) == {"net.up.bias": None}
+
+
+def test_swallowed_mismatch_is_a_warning(crate):
+    source = 'fn load(vb: VarBuilder) -> Option<Tensor> { vb.get(4, "bias").ok() }'
+    assert brief(crate(source, checkpoint={"bias": [5]}).findings()) == [("warning", "shape-mismatch", 1)]
+
+
+def test_finding_steps_out_of_a_helper_that_serves_others_well(crate):
+    crate(
+        """
+        fn dense(vb: VarBuilder) -> Result<Linear> { linear_no_bias(4, 8, vb) }
+        fn load(vb: VarBuilder) -> Result<Linear> {
+            dense(vb.pp("a"))?;
+            dense(vb.pp("b"))
+          //^ error shape-mismatch
+        }
+        """,
+        checkpoint={"a.weight": [8, 4], "b.weight": [9, 4]},
+    ).check_findings()
+
+
+@pytest.mark.parametrize(
+    ("extra", "severities"),
+    [("layers.1.norm.weight", ["warning"]), ("pooler.dense.weight", ["information"]), ("table.position_ids", [])],
+)
+def test_unread_tensor_is_loud_only_inside_a_module_that_is_read(crate, extra, severities):
+    findings = crate(STACK, checkpoint=STORED | {extra: [3]}, config=SIZES).findings()
+    assert [finding["severity"] for finding in findings] == severities
+
+
+def test_nothing_under_a_lost_builder_is_unused(crate):
+    source = 'fn load(vb: VarBuilder) { vb.get(1, "a.x"); other::load(vb.pp("b")); }'
+    findings = crate(source, checkpoint={"a.x": [1], "b.x": [1], "bc.x": [1]}).findings()
+    assert [suggestions(finding) for finding in findings if finding["code"] == "unused-tensor"] == [{"bc.x": None}]
+
+
+def test_field_that_serde_would_miss_is_reported_on_the_struct(crate):
+    source = STACK.replace("depth: usize }\n", "depth: usize }\n" + " " * 58 + "//^ error config-field\n", 1)
+    [finding] = crate(source, config={"width": 4, "model_depth": 3}).check_findings()
+    assert suggestions(finding) == {"depth": "model_depth"}
+
+
+def test_file_that_the_code_names_is_bound_with_no_settings(crate):
+    demo = crate(
+        """
+        fn main() -> Result<()> {
+            let vb = unsafe { VarBuilder::from_mmaped_safetensors(&["model.safetensors"], DType::F32, &Device::Cpu)? };
+            vb.get(2, "a")?;
+          //^ error shape-mismatch
+            Ok(())
+        }
+        """,
+        checkpoint={"a": [3]},
+    )
+    manifest = demo.folder / "Cargo.toml"
+    manifest.write_text(manifest.read_text().partition("[[")[0])
+    demo.check_findings()

@@ -1,0 +1,134 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+IMPORTS = "use candle_core::{DType, Device, Result};\nuse candle_nn::{linear, Linear, VarBuilder};\n"
+NESTED = Path(__file__).parents[1] / "checkpoints/samples/nested.pth"
+
+
+def dense(*modules, shape=(8, 4), bias=True):
+    return {
+        f"{m}.{leaf}": s for m in modules for leaf, s in [("weight", list(shape)), ("bias", [shape[0]])][: 1 + bias]
+    }
+
+
+def fixed(demo, number=0):
+    """The text after a fix, which must leave nothing to report."""
+    fix = demo.fixes()[number]
+    fix.file.path.write_bytes(fix.result)
+    assert demo.findings() == []
+    return fix.result.decode()
+
+
+@pytest.mark.parametrize(
+    ("before", "stored", "after"),
+    [
+        ('vb.pp("attn.querry")', "attn.query", 'vb.pp("attn.query")'),
+        ('vb.pp("model.proj")', "proj", 'vb.pp("proj")'),
+        ('vb.pp("model").pp("proj")', "proj", 'vb.pp("proj")'),
+        ('vb.pp("a").pp("proj")', "a.b.proj", 'vb.pp("a").pp("b").pp("proj")'),
+        ('vb.pp(format!("layer_{}", 3))', "layers.3", 'vb.pp(format!("layers.{}", 3))'),
+        ('vb.pp("proj")', 'pr"oj', r'vb.pp("pr\"oj")'),
+    ],
+)
+def test_name_is_corrected(crate, before, stored, after):
+    source = "fn load(vb: VarBuilder) -> Result<Linear> { linear(4, 8, BUILDER) }"
+    assert source.replace("BUILDER", after) in fixed(crate(source.replace("BUILDER", before), checkpoint=dense(stored)))
+
+
+@pytest.mark.parametrize(
+    ("parameter", "before", "after"),
+    [("VarBuilder", "vb.clone()", 'vb.pp("bert")'), ("&VarBuilder", "vb", '&vb.pp("bert")')],
+)
+def test_prefix_is_added_at_the_call(crate, parameter, before, after):
+    source = f"""
+        fn body(vb: {parameter}) -> Result<Linear> {{ linear(4, 8, vb.pp("a"))?; linear(4, 8, vb.pp("b")) }}
+        fn load(vb: {parameter}) -> Result<Linear> {{ body({before})?; linear(4, 8, vb.pp("head")) }}
+    """
+    assert f"body({after})?" in fixed(crate(source, checkpoint=dense("bert.a", "bert.b", "head")))
+
+
+def test_prefix_of_the_whole_model_is_added_at_its_top(crate):
+    source = "fn load(vb: VarBuilder) -> Result<Linear> {\r\n"
+    source += '    linear(4, 8, vb.pp("a"))?;\r\n    linear(4, 8, vb.pp("b"))\r\n}'
+    assert '{\r\n    let vb = vb.pp("net");\r\n    linear' in fixed(crate(source, checkpoint=dense("net.a", "net.b")))
+
+
+def test_doubled_prefix_is_removed(crate):
+    source = """
+        fn stage(label: &str, vb: VarBuilder) -> Result<Linear> { let vb = vb.pp(label); linear(4, 8, vb.pp("mix")) }
+        fn load(vb: VarBuilder) -> Result<Linear> { stage("net.0", vb.pp("net.0")) }
+    """
+    assert "let vb = vb.clone();" in fixed(crate(source, checkpoint=dense("net.0.mix")))
+
+
+@pytest.mark.parametrize(
+    ("other", "imports"),
+    [
+        ("", "{linear_no_bias, Linear, VarBuilder}"),
+        ('linear(4, 8, vb.pp("b"))?;', "{linear, linear_no_bias, Linear, VarBuilder}"),
+    ],
+)
+def test_absent_bias_switches_the_constructor_with_its_import(crate, other, imports):
+    source = f'fn load(vb: VarBuilder) -> Result<Linear> {{ {other} linear(4, 8, vb.pp("a")) }}'
+    text = fixed(crate(source, checkpoint=dense("a", bias=False) | dense(*"b"[: len(other)]), prelude=IMPORTS))
+    assert f"use candle_nn::{imports};" in text
+    assert 'linear_no_bias(4, 8, vb.pp("a"))' in text
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("candle_nn::linear_no_bias(4, 8,", "candle_nn::linear(4, 8,"), ("linear_b(4, 8, false,", "linear_b(4, 8, true,")],
+)
+def test_skipped_bias_is_read(crate, before, after):
+    assert after in fixed(
+        crate(f'fn load(vb: VarBuilder) -> Result<Linear> {{ {before} vb.pp("a")) }}', checkpoint=dense("a"))
+    )
+
+
+def test_layer_norm_with_a_config_is_not_switched_to_one_that_takes_none(crate):
+    source = 'fn load(vb: VarBuilder) -> Result<LayerNorm> { layer_norm(8, LayerNormConfig::default(), vb.pp("a")) }'
+    assert crate(source, checkpoint={"a.weight": [8]}).fixes() == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [('linear_no_bias(8, 2 + 2, vb.pp("a"))', "(2 + 2, 8, vb"), ('vb.get((4, 8), "a.weight")', "get((8, 4),")],
+)
+def test_transposed_dimensions_are_swapped(crate, before, after):
+    assert after in fixed(
+        crate(f"fn load(vb: VarBuilder) -> Result<()> {{ {before}?; Ok(()) }}", checkpoint=dense("a", bias=False))
+    )
+
+
+def test_nested_pytorch_file_is_entered(crate):
+    demo = crate("""
+        fn main() -> Result<()> {
+            let vb = VarBuilder::from_pth("nested.pth", DType::F32, &Device::Cpu)?;
+            vb.get_unchecked("embed.weight")?;
+            Ok(())
+        }
+    """)
+    shutil.copy(NESTED, demo.folder)
+    assert (
+        'from_pth_with_state("nested.pth", DType::F32, "state_dict", &Device::Cpu)' in demo.fixes()[0].result.decode()
+    )
+
+
+def test_unread_tensors_are_ignored_in_the_manifest(crate):
+    stored = dense("a", "pooler.dense", "cls")
+    demo = crate(
+        'fn load(vb: VarBuilder) { linear(4, 8, vb.pp("a")); }',
+        checkpoint=stored,
+        settings='ignore-unused = ["cls.*"]  # why\n',
+    )
+    assert fixed(demo).endswith('ignore-unused = ["cls.*", "pooler.*"]  # why\n')
+
+
+def test_edit_that_would_break_another_caller_is_not_offered(crate):
+    source = """
+        fn block(vb: VarBuilder) -> Result<Linear> { linear(4, 8, vb.pp("proj")) }
+        fn load(vb: VarBuilder) -> Result<Linear> { block(vb.pp("a"))?; block(vb.pp("b")) }
+    """
+    assert crate(source, checkpoint=dense("a.proj", "b.project")).fixes() == []

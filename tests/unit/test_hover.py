@@ -1,0 +1,73 @@
+import pytest
+
+LAYERS = """
+    fn layer(vb: VarBuilder) -> Result<Linear> {
+        lin$0ear(4, 8, vb.pp("up"))
+    }
+    fn load(vb: VarBuilder) -> Result<()> {
+        for i in 0..3 {
+            layer(vb.pp("layers").pp(i))?;
+        }
+        Ok(())
+    }
+"""
+
+
+def test_constructor_shows_keys_shapes_range_chain_and_source(crate):
+    demo = crate(LAYERS)
+    text = demo.hover()
+    assert text.startswith("**linear**: 2 tensors in each of 3 layers, 120 parameters")
+    assert "| `layers.{i}.up.weight` | `[8, 4]` |\n| `layers.{i}.up.bias` | `[8]` |" in text
+    uri = demo.main.as_uri()
+    assert text.endswith(f"`i` in `0..3` · via [`load`]({uri}#L8) → [`layer`]({uri}#L4) · candle-nn `linear.rs:84`")
+
+
+def test_checkpoint_column_says_found_missing_or_another_shape(crate):
+    stored = {"layers.0.up.weight": [8, 4], "layers.1.up.weight": [8, 4], "layers.2.up.weight": [9, 4]}
+    text = crate(LAYERS, checkpoint=stored).hover()
+    assert "| model.safetensors |" in text
+    assert "| `layers.{i}.up.weight` | `[8, 4]` | found |" in text
+    assert "| `layers.{i}.up.bias` | `[8]` | **missing** |" in text
+    assert "| `layers.2.up.weight` | `[8, 4]` | **has shape** `[9, 4]` |" in text
+
+
+@pytest.mark.parametrize(
+    "line", ['let in$0ner = vb.pp("a");', 'let inner = vb.p$0p("a");', 'let inner = vb.pp("$0a");']
+)
+def test_builder_shows_what_is_read_under_it(crate, line):
+    text = crate(f'fn load(vb: VarBuilder) {{ {line} inner.get(2, "x")?; vb.get(2, "y")?; }}').hover()
+    assert "at `a`: 1 tensor" in text
+    assert "`a.x`" in text
+    assert "`y`" not in text
+
+
+@pytest.mark.parametrize(
+    ("root", "kind"),
+    [
+        ("from_varmap(&VarMap::new(), DType::F32, &dev)", "trainable `Var`, init `Const(1)`"),
+        ("from_pth(path, DType::F32, &dev).unwrap()", "frozen tensor"),
+    ],
+)
+def test_backing_of_each_tensor_is_named(crate, root, kind):
+    text = crate(f'fn main() {{ let vb = VarBuilder::{root}; batch_$0norm(4, 1e-5, vb.pp("bn"))?; }}').hover()
+    assert f"| `bn.weight` | `[4]` | {kind} |" in text
+    assert "| `bn.running_mean` | `[4]` | buffer" in text
+
+
+def test_var_shows_its_shape(crate):
+    source = "fn load(vb: VarBuilder) { Var::ran$0dn(0f32, 1., (2, 3), vb.device()); }"
+    assert crate(source).hover() == "trainable `Var` outside any VarMap, `[2, 3]`"
+
+
+def test_entry_shows_its_size_and_fit(crate):
+    demo = crate('fn lo$0ad(vb: VarBuilder) { vb.get(5, "a")?; }', checkpoint={"a": [5], "b.c": [1]})
+    assert demo.hover() == "**load**: 1 tensor, 5 parameters, 20 B\n\nmodel.safetensors: 1 of 2 tensors read"
+
+
+def test_other_code_is_left_to_rust_analyzer(crate):
+    assert crate('fn load(width: usize, vb: VarBuilder) { linear(wid$0th, 2, vb.pp("a")); }').hover() is None
+
+
+def test_markdown_in_a_key_stays_text(crate):
+    text = crate(r'fn load(vb: VarBuilder) { vb.ge$0t(1, "` [x](command:y) \\| \u{1b}\n"); }').hover()
+    assert r"| `` ` [x](command:y) \u{5c}\| \u{1b}\u{a} `` | `[1]` |" in text
