@@ -177,8 +177,8 @@ async def test_tree_and_the_edit_that_binds_a_checkpoint(client, crate):
     ]
 
     binding = name | {"entry": model["entry"], "checkpoint": str(demo.folder / 'a "b".safetensors')}
-    [[edit]] = (await client.protocol.send_request_async("candle-ls/bindCheckpoint", binding))["changes"].values()
-    assert edit["newText"].endswith('entry = "load"\ncheckpoint = "a \\"b\\".safetensors"\n')
+    [[edit]] = (await client.protocol.send_request_async("candle-ls/bindCheckpoint", binding)).changes
+    assert edit.newText.endswith('entry = "load"\ncheckpoint = "a \\"b\\".safetensors"\n')
 
 
 async def test_project_without_candle_gets_nothing(client, crate):

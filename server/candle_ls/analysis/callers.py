@@ -1,9 +1,10 @@
 """Finds the callers of a function. Text is searched first, so that few files are parsed and fewer bodies lowered."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple, cast
 
 from ..infer.evaluator import Evaluator
@@ -30,11 +31,12 @@ class Callers:
         self._certain: dict[Function, list[Function]] = {}
         self._viewers: dict[Module, list[Module]] = {}
         self._with_word: dict[tuple[Crate, str], list[Module]] = {}
+        self._bodies: dict[Module, _Bodies] = {}
         self._below: dict[Crate, dict[Module, list[Module]]] = {}
 
     def forget(self) -> None:
         """Some function now calls others than before."""
-        self._certain, self._viewers, self._with_word = {}, {}, {}
+        self._certain, self._viewers, self._with_word, self._bodies = {}, {}, {}, {}
 
     def callees(self, function: Function) -> Callees:
         if Callees not in function.derived:
@@ -51,10 +53,15 @@ class Callers:
             self._certain[function] = [
                 caller
                 for module in self._modules_that_see(function)
-                for caller in _mentioning(module, function)
+                for caller in self._bodies_of(module).mentioning(function)
                 if caller is not function and not caller.in_tests and function in self.callees(caller).functions
             ]
         return self._certain[function]
+
+    def _bodies_of(self, module: Module) -> "_Bodies":
+        if module not in self._bodies:
+            self._bodies[module] = _Bodies(module)
+        return self._bodies[module]
 
     def possible(self, function: Function) -> Iterator[Function]:
         """Those that call a method of its name, or its trait's function."""
@@ -137,20 +144,41 @@ def _file_module(module: Module) -> Module:
     return next(outer for outer in module.ancestors() if not outer.is_inline)
 
 
-def _mentioning(module: Module, function: Function) -> Iterator[Function]:
-    """The functions whose text may name it."""
-    wanted = function.owner.label if function.owner else function.name
-    aliases = (
-        name for name, imports in module.imports.items() if name != wanted and imports[0][0].path[-1:] == (wanted,)
-    )
-    written = [name.encode() for name in (wanted, *aliases)]
-    written += [item.name.encode() for item in module.items if item.kind == "type" and written[0] in item.head]
-    member = f"::{function.name}".encode() if function.owner else b""
-    for caller in module.functions:
-        body = caller.item.body or b""
-        if member in body:
-            is_sibling = (
-                bool(member) and caller.owner is not None and caller.owner.label == wanted and b"Self" + member in body
-            )
-            if is_sibling or any(name in body for name in written):
-                yield caller
+class _Bodies:
+    """The bodies of a module's functions as one text, which is quicker to search than each of them."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        bodies = [function.item.body or b"" for function in module.functions]
+        self._text, self._ends = b"".join(bodies), list(accumulate(map(len, bodies)))
+        self._aliases: dict[str, list[str]] = {}
+        for name, imports in module.imports.items():
+            self._aliases.setdefault("".join(imports[0][0].path[-1:]), []).append(name)
+        self._types = [item for item in module.items if item.kind == "type"]
+
+    def mentioning(self, function: Function) -> list[Function]:
+        """The functions whose text may name it."""
+        wanted = function.owner.label if function.owner else function.name
+        names = [
+            wanted,
+            *self._aliases.get(wanted, ()),
+            *(item.name for item in self._types if wanted.encode() in item.head),
+        ]
+        written = [name.encode() for name in dict.fromkeys(names)]
+        if not function.owner:
+            return list(dict.fromkeys(caller for name in written for caller in self._with(name)))
+        member = f"::{function.name}".encode()
+        return [
+            caller
+            for caller in self._with(member)
+            if any(name in (caller.item.body or b"") for name in written)
+            or (caller.owner and caller.owner.label == wanted)
+        ]
+
+    def _with(self, ending: bytes) -> Iterator[Function]:
+        at = 0
+        while (at := self._text.find(ending, at)) >= 0:
+            number, at = bisect_right(self._ends, at), at + len(ending)
+            if not (self._text[at : at + 1].isalnum() or self._text[at : at + 1] == b"_"):
+                yield self._module.functions[number]
+                at = self._ends[number]

@@ -31,10 +31,11 @@ class Entries:
         self._record_of = record_of
         self._deciding: set[Function] = set()
         self._decided: dict[Function, bool] = {}
+        self._with_top: set[Function] = set()
         self.callers = Callers(project, evaluator)
 
     def note_edit(self) -> None:
-        self._decided = {}
+        self._decided, self._with_top = {}, set()
 
     def takes_builder(self, function: Function) -> bool:
         if "takes builder" not in function.derived:
@@ -88,18 +89,26 @@ class Entries:
         if not self.takes_builder(function):
             return not self._gets_literal_path(function)
         if callers := self.callers.certain(function):
-            return self._is_model(function, callers) or not any(islice(self._tops(function), 1))
+            return self._is_model(function, callers) or not self._has_top(function)
         above = (entry for caller in self.callers.possible(function) for entry in islice(self.above(caller), 2))
         return not any(function in self._record_of(entry).visited for entry in islice(above, _MAX_CONFIRMED))
 
-    def _tops(self, function: Function) -> Iterator[Function]:
-        """The callers that nothing calls. Functions that only call each other have none."""
-        queue = [function]
-        for one in queue:
+    def _has_top(self, function: Function) -> bool:
+        """Whether a caller above it has no caller. Functions that only call each other have none."""
+        below: dict[Function, Function | None] = {function: None}
+        stack = [function]
+        while stack:
+            one: Function | None = stack.pop()
+            assert one
             callers = self.callers.certain(one) if self.takes_builder(one) else []
-            if one is not function and (not callers or len(queue) > MAX_CLIMBED):
-                yield one
-            queue += [caller for caller in callers[:1] if caller not in queue] or [c for c in callers if c not in queue]
+            if not callers or one in self._with_top:
+                while one:
+                    self._with_top.add(one)
+                    one = below[one]
+                return True
+            stack += [caller for caller in reversed(callers) if caller not in below]
+            below |= {caller: one for caller in callers if caller not in below}
+        return False
 
     def _gets_literal_path(self, function: Function) -> bool:
         """Then its one caller knows more than it does."""

@@ -158,6 +158,7 @@ class Workspace:
     def notices(self) -> list[str]:
         """What limits the analysis of the whole workspace."""
         found = sorted(self.project.problems)
+        found += [f"{file.path} is not analysed: {file.problem}" for file in self.project.opened if file.problem]
         if absent := sorted(name.replace("_", "-") for name in self.project.absent if "candle" in name):
             found.append(f"the source of {', '.join(absent)} is not on this machine: `cargo fetch` brings it")
         return found

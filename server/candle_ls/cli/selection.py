@@ -47,6 +47,9 @@ class Selection:
         self.records = self._records()
         for notice in workspace.notices():
             terminal.note(notice)
+        for broken in dict.fromkeys(code for record in self.records for code in record.visited if code.body.broken):
+            place = broken.place(next(iter(broken.item.gaps), 0), 0)
+            terminal.note(f"{self.shown(place.file.path)}:{place.line}: a syntax error limits the analysis", "warning")
         if not workspace.project.crates:
             terminal.note("this project does not depend on candle")
 

@@ -49,7 +49,6 @@ def overview(session: Session, open_files: Iterable[Path]) -> Overview:
             continue
         if located:
             modules.setdefault(located[0], []).append(located[1])
-            notices += [f"{path} is not analysed: {problem}"] if (problem := located[1].file.problem) else []
     problems: list[Problem] = []
     for workspace, own in modules.items():
         problems += [Problem.of(finding) for finding, _ in findings_in(workspace, own)]

@@ -10,6 +10,7 @@ from .conversion import coerce, default_of
 from .equality import as_condition, equals, presence
 from .events import Lost, Prefix
 from .frame import Diverged, Frame, rule
+from .limits import MAX_VALUE_PARTS, OverLimit
 from .logic import conj, disj, negate
 from .loops import index_symbol
 from .methods import call_method, displayed
@@ -20,7 +21,7 @@ from .registry import Use
 from .show import show_key
 from .std.basics import cast_number
 from .std.maybe import unwrap
-from .structure import flat, spread
+from .structure import contents, flat, spread
 from .symbols import MAX_ITEMS, field_of, item_of, realised
 from .text import concat, is_text
 from .values import (
@@ -248,7 +249,18 @@ def _fail(frame: Frame, node: ir.Fail) -> Value:
 
 @rule(ir.Tuple)
 def _tuple(frame: Frame, node: ir.Tuple) -> Value:
-    return tuple([frame.eval(item) for item in node.items])
+    return _bounded(tuple([frame.eval(item) for item in node.items]))
+
+
+def _bounded(value: Value) -> Value:
+    """A value may hold another twice, and so double with each line. Walking it must stay quick."""
+    queue, count = [value], 0
+    while queue:
+        inside = contents(queue.pop())
+        queue += inside
+        if (count := count + len(inside)) > MAX_VALUE_PARTS:
+            raise OverLimit(f"a value has more than {MAX_VALUE_PARTS:,} parts", is_local=True)
+    return value
 
 
 @rule(ir.Array)
@@ -256,10 +268,10 @@ def _array(frame: Frame, node: ir.Array) -> Value:
     items = tuple([frame.eval(item) for item in node.items])
     note_escapes(frame, items)
     if node.length is None:
-        return Seq(items)
+        return _bounded(Seq(items))
     length = frame.eval(node.length)
     if type(length) is int and 0 <= length <= MAX_ITEMS:
-        return Seq(items * length)
+        return _bounded(Seq(items * length)) if contents(items[0]) else Seq(items * length)
     return Repeated(index_symbol("i", 0, flat(length), -1), items[0])
 
 
@@ -295,7 +307,8 @@ def _struct(frame: Frame, node: ir.StructLiteral) -> Value:
         coerce(frame, here, given[name], declared) if name in given else field_of(frame, base, name)
         for name, declared in fields.items()
     )
-    return Struct(kind, variant, tuple(fields), values)
+    struct, parts = Struct(kind, variant, tuple(fields), values), [id(one) for one in values if type(one) is Struct]
+    return struct if len(set(parts)) == len(parts) else _bounded(struct)
 
 
 @rule(ir.Format)

@@ -50,6 +50,13 @@ def range_of(index: Sym) -> range | None:
     return range(start, end) if type(start) is int and type(end) is int else None
 
 
+def member_count(key: str | Sym) -> int:
+    """Of the keys that `members_of` would list. A family that is not listed counts as one."""
+    spans = [range_of(index) for index in indices_of(key)]
+    count = math.prod(max(span.stop - span.start, 0) if span is not None else MAX_MEMBERS + 1 for span in spans)
+    return count if count <= MAX_MEMBERS else 1
+
+
 def members_of(key: str | Sym, only_exact: bool = False) -> list[str] | None:
     """None unless every hole is an index with a known range. An exact loop is certain to run over all of it."""
     if type(key) is str:

@@ -1,6 +1,8 @@
 """Bounds on the work for one entry. docs/limits.md lists them."""
 
 MAX_STEPS = 150_000  # statements and passes of loops
+KEYS_PER_STEP = 4  # what the members of a family cost
+MAX_VALUE_PARTS = 20_000  # in one tuple, array or struct, counted through all that it holds
 MAX_PATIENT_STEPS = 400_000  # more, for long loops that decide a shape
 MAX_DATA_STEPS = 10_000  # in one call that only computes data
 MAX_CALL_DEPTH = 200

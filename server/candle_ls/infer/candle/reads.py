@@ -6,7 +6,8 @@ from ..arithmetic import INTEGER_BITS
 from ..calls import call_value
 from ..events import Probe, Read
 from ..frame import Frame
-from ..keys import members_of, pattern_of
+from ..keys import member_count, members_of, pattern_of
+from ..limits import KEYS_PER_STEP
 from ..logic import BOOL
 from ..methods import call_method
 from ..registry import Use
@@ -70,6 +71,8 @@ def request(frame: Frame, node: ir.Located, read: Read) -> tuple[Condition, Tens
     key, root = read.key, read.builder.root
     if type(key) is Sym and key.flags & OPAQUE:
         refuse_speculation(key)
+    if type(key) is Sym:
+        frame.evaluator.spend(member_count(key) // KEYS_PER_STEP)
     stored_shape = _compare(frame, read)
     if root.backing in ("varmap", "zeros"):
         read.loads = read.shape is not None  # they make what is asked for, and for that they need a shape

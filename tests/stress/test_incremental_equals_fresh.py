@@ -1,0 +1,44 @@
+import pytest
+from editing import differences
+
+SOURCE = """
+    mod blocks;
+    mod helpers;
+    #[derive(serde::Deserialize)]
+    pub struct Config { pub depth: usize, pub bias: bool }
+    pub fn load(cfg: &Config, vb: VarBuilder) -> Result<()> {
+        let vb = vb.pp("net");
+        for i in 0..cfg.depth {
+            blocks::Block::load(cfg, vb.pp("layers").pp(i))?;
+        }
+        helpers::dense(true, vb.pp("head"))?;
+        Ok(())
+    }
+    //- src/blocks.rs
+    use crate::{helpers::dense, Config};
+    use candle_nn::{layer_norm, VarBuilder};
+    pub struct Block;
+    impl Block {
+        pub fn load(cfg: &Config, vb: VarBuilder) -> candle_core::Result<Self> {
+            layer_norm(4, 1e-5, vb.pp("norm"))?;
+            dense(cfg.bias, vb.pp("up")).or_else(|_| dense(false, vb.pp("fc")))?;
+            Ok(Self)
+        }
+    }
+    //- src/helpers.rs
+    pub fn dense(bias: bool, vb: candle_nn::VarBuilder) -> candle_core::Result<candle_nn::Linear> {
+        let vb = vb.pp("proj");
+        candle_nn::linear_b(4, 4, bias, vb)
+    }
+"""
+LAYER = {"norm.weight": [4], "norm.bias": [4], "up.proj.weight": [4, 4]}
+STORED = {f"net.layers.{i}.{key}": shape for i in range(3) for key, shape in LAYER.items()}
+STORED |= {"net.head.proj.weight": [4, 4], "net.head.proj.bias": [4]}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_session_ends_where_a_new_server_would(crate, caplog, seed):
+    binding = {"checkpoint": STORED, "config": {"depth": 3, "bias": False}} if seed % 2 else {}
+    files = list(crate(SOURCE, **binding).folder.rglob("*.rs"))
+    assert next(differences(files, 120, seed), None) is None
+    assert caplog.records == []
