@@ -109,3 +109,17 @@ def test_empty_segment_stays_and_a_renamer_doubles_the_prefix(crate):
         'fn load(vb: VarBuilder) { vb.pp("a").pp("").get(1, "w"); vb.pp("b").rename_f(|n| n.to_string()).get(1, "w"); }'
     )
     assert crate(source).keys() == ["a..w", "b.b.w"]
+
+
+def test_range_is_seen_through_a_progress_bar(crate):
+    source = """
+        struct Shown<T>(T);
+        impl<T: Iterator> IntoIterator for Shown<T> {
+            fn into_iter(self) -> Self::IntoIter {
+                let bar = indicatif::ProgressBar::new(self.0.len() as u64).with_message("Loading the layers");
+                self.0.progress_with(bar)
+            }
+        }
+        fn load(vb: VarBuilder) { for n in Shown(0..2) { vb.get(1, &format!("h.{n}")); } }
+    """
+    assert crate(source).keys() == ["h.0", "h.1"]

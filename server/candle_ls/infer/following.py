@@ -44,6 +44,8 @@ def interest_in(
         function.derived["makes root"] = bool(MAKES_ROOT.search(body))
     if function.derived["makes root"]:
         return Interest.LOADS
+    if function.name in ("iter", "into_iter") and function.signature.is_method and not made & TENSORS:
+        return Interest.DATA
     if len(body) < _ACCESSOR_BYTES and len(args) == 1 and function.signature.is_method:
         return Interest.DATA
     if made & TENSORS or (len(body) > _INSPECTOR_BYTES and any(holds(one) & TENSORS for one in declared)):

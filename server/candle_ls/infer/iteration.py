@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..project.definitions import Adt
 from ..syntax import ir
 from ..syntax.declarations import TUPLE
 from .arithmetic import add, compute, multiply, subtract
@@ -11,10 +12,12 @@ from .equality import as_condition, equals, presence
 from .frame import Frame, rule
 from .logic import disj, negate
 from .loops import Body, Loop, repeat
+from .methods import call_method
 from .patterns import match_pattern
+from .registry import Use
 from .structure import flat, refuse_speculation, spread
 from .symbols import MAX_ITEMS, item_of, items_of, length_of
-from .values import Builder, Choice, Closure, Iter, Maybe, Range, Repeated, Seq, Sym, Table, Type, Value
+from .values import Builder, Choice, Closure, Iter, Maybe, Range, Repeated, Seq, Struct, Sym, Table, Type, Value
 
 Stage = tuple[str, Value]
 _BY_POSITION = frozenset(
@@ -45,7 +48,10 @@ def _loop(frame: Frame, node: ir.Loop) -> Value:
         if node.source is None:
             repeat(frame, loop, 0, None, one_pass)
             return frame.leave("break", None, frame.unknown(node, "the value of a `loop`"))
-        drive(frame, loop, frame.eval(node.source), one_pass, node.pattern)
+        source = frame.eval(node.source)
+        if type(source) is Struct and isinstance(source.kind, Adt):
+            source = call_method(Use(frame, node, "into_iter"), source, ())
+        drive(frame, loop, source, one_pass, node.pattern)
         return ()
 
     if frame.is_patient and not frame.loops:

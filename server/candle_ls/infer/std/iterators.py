@@ -35,6 +35,12 @@ def _iterate(use: Use, source: Value) -> Value:
     return staged(source)
 
 
+@method("iterator", "progress", "progress_with", "progress_count", "progress_with_style", "tqdm")
+def _with_progress_bar(use: Use, source: Value, bar: Value = None) -> Value:
+    """indicatif and tqdm hand every item on."""
+    return staged(source)
+
+
 @method("iterator", "enumerate", "rev", "flatten", "cycle")
 def _adapt(use: Use, source: Value) -> Value:
     return staged(source, (use.name, None))

@@ -1,0 +1,161 @@
+"""Measures each goal beside its floor and its peer, and prints a Markdown table. Run `tests/run` first."""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import editor_timings as editor
+import workloads
+from editor_timings import timed
+from workloads import CANDLE_LS, EXPERTS, LAYERS, REPOSITORY
+
+sys.path += [str(workloads.PROOF), str(REPOSITORY / "tests/editors")]
+RUNS = 7
+
+
+def process(*words, **options):
+    return lambda: subprocess.run(words, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+
+
+def medians(*works, runs=RUNS):
+    """In turns, so that a change in the machine's load meets each alike."""
+    return [median(times) for times in zip(*([timed(work) for work in works] for _ in range(runs)), strict=True)]
+
+
+def seconds(value):
+    return f"{value:.2f} s" if value >= 0.2 else f"{value * 1000:.1f} ms"
+
+
+def row(work, ours, beside, theirs, goal="", unit=seconds):
+    verdict = f"≤ {goal:g}, {'met' if ours <= goal * theirs else 'missed'}" if goal else ""
+    print(f"| {work} | {unit(ours)} | {beside}: {unit(theirs)} | {ours / theirs:.2f} | {verdict} |", flush=True)
+
+
+def megabytes(value):
+    return f"{value:.0f} MB"
+
+
+def editor_rows(crate, scratch):
+    deberta, shared = crate / "src/models/debertav2.rs", crate / "src/models/with_tracing.rs"
+    starts = [(editor.first_hints(crate, deberta), editor.empty_start(crate)) for _ in range(RUNS)]
+    first, empty = map(median, zip(*starts, strict=True))
+    row("Start to first hints on debertav2.rs", first, "an empty pygls server", empty, 2)
+    hints, hover, completion = editor.keystrokes(
+        crate, deberta, (None, "textDocument/hover", "textDocument/completion")
+    )
+    row("Keystroke to fresh hints there, p95", hints, "one parse", editor.one_parse(deberta), 3)
+    row("The same in with_tracing.rs", editor.keystrokes(crate, shared)[0], "debertav2.rs", hints, 2)
+    row("Keystroke to hover, p95", hover, "hints", hints, 2)
+    row("Keystroke to completion, p95", completion, "hints", hints, 2)
+    large = workloads.ten_times(crate, scratch / "large")
+    [in_large] = editor.keystrokes(large, large / "copy0/src/models/debertav2.rs")
+    row("Keystroke in a workspace ten times the size", in_large, "one crate", hints, 1.2)
+
+
+def memory_rows(crate, scratch):
+    early, late = editor.memory_over_edits(crate, crate / "src/models/debertav2.rs", 5000)
+    row("Peak memory, with every entry worked out", late, "the goal", 150, 1, megabytes)
+    row("The same after 5,000 edits", late, "after 1,000", early, 1.05, megabytes)
+
+
+def command_rows(crate, scratch):
+    parse_only = process(sys.executable, "-c", workloads.PARSE_ONLY, crate / "src")
+    whole, floor = medians(process(CANDLE_LS, "keys", crate, "--format", "json"), parse_only)
+    row("`keys` on the whole crate", whole, "parsing alone", floor, 4)
+    large = workloads.ten_times(crate, scratch / "larger")
+    row(
+        "`keys` on ten times the size",
+        timed(process(CANDLE_LS, "keys", large, "--format", "json")),
+        "one crate",
+        whole,
+        11,
+    )
+    user = workloads.user_crate(scratch / "user")
+    flags = workloads.fitting_checkpoint(user, "mixtral", scratch, num_hidden_layers=LAYERS, num_local_experts=EXPERTS)
+    ours, floor = medians(
+        process(CANDLE_LS, "check", user, *flags), process(sys.executable, "-c", workloads.DECODE_ONLY, flags[-1])
+    )
+    row("`check` of Mixtral, 92,583 tensors", ours, "decoding its header", floor, 5)
+
+
+def rebuild_rows(crate, scratch):
+    user = workloads.user_crate(scratch / "rebuilt")
+    flags = workloads.fitting_checkpoint(user, "llama", scratch)
+    build = process("cargo", "build", "--target-dir", REPOSITORY / "target/benchmarks", cwd=user)
+    build()
+
+    def edit_and_build():
+        with (user / "src/llama.rs").open("a") as source:
+            source.write("const _: u8 = 0;\n")
+        build()
+
+    ours, theirs = medians(process(CANDLE_LS, "check", user, *flags), edit_and_build, runs=5)
+    row("`check` of one model from a user's crate", ours, "a rebuild", theirs, 0.1)
+
+
+def rust_analyzer_rows(crate, scratch):
+    from editor_support import find_program
+    from neovim_driver import RUST_ANALYZER_SETTINGS
+
+    path = crate / "src/models/debertav2.rs"
+    first, times, memory = editor.rust_analyzer(find_program("rust-analyzer"), RUST_ANALYZER_SETTINGS, crate, path)
+    row("Start to first hints", editor.first_hints(crate, path), "rust-analyzer", first)
+    row(
+        "Keystroke to fresh hints, p95", editor.keystrokes(crate, path)[0], "rust-analyzer's median", median(times), 0.5
+    )
+    row("Peak memory", editor.memory_over_edits(crate, path, 100)[1], "rust-analyzer", memory, unit=megabytes)
+
+
+def candle_graph_rows(crate, scratch):
+    from proof_cases import model_cases
+
+    ours = [CANDLE_LS, "keys", crate, "--format", "json"]
+    theirs = [workloads.candle_graph(), crate, "--query", "parameters", "--limit", "1000000", "--format", "json"]
+    whole, peer = medians(process(*ours), process(*theirs))
+    row("Keys of the whole crate", whole, "candle-graph", peer, 0.5)
+    one, peer = medians(
+        process(*ours, "--entry", "llama::Llama::load"), process(*theirs, "--root", "models::llama::Llama")
+    )
+    row("Keys of Llama", one, "candle-graph", peer, 0.5)
+    our_keys = [t["key"] for model in json.loads(subprocess.check_output(ours))["models"] for t in model["tensors"]]
+    their_keys = [item["key"] for item in json.loads(subprocess.check_output(theirs))["items"]]
+    recorded = [key for case in model_cases() for key in case.real]
+    found = [covered(recorded, keys) for keys in (our_keys, their_keys)]
+    row(f"Recorded keys found, of {len(recorded):,}", found[0], "candle-graph", found[1], unit="{:,}".format)
+
+
+def covered(recorded, families):
+    """By a key, or by a family whose holes stand for numbers."""
+    outlines = {re.sub(r"\{(?:[^{}]|\{[^{}]*\})*\}|\d+", "#", family) for family in families}
+    return sum(re.sub(r"\d+", "#", key) in outlines for key in recorded)
+
+
+GROUPS = {
+    "editor": editor_rows,
+    "commands": command_rows,
+    "memory": memory_rows,
+    "rebuild": rebuild_rows,
+    "rust-analyzer": rust_analyzer_rows,
+    "candle-graph": candle_graph_rows,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--group", action="append", choices=GROUPS, help="may be repeated (default: all)")
+    groups = parser.parse_args().group or GROUPS
+    print("| Work | candle-ls | Beside | Ratio | Goal |\n|---|--:|---|--:|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder).resolve()
+        crate = workloads.transformers_copy(scratch / "candle-transformers")
+        for group in groups:
+            GROUPS[group](crate, scratch)
+
+
+if __name__ == "__main__":
+    main()
