@@ -1,6 +1,7 @@
 """Measures each goal beside its floor and its peer, and prints a Markdown table. Run `tests/run` first."""
 
 import argparse
+import compileall
 import json
 import re
 import subprocess
@@ -149,6 +150,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--group", action="append", choices=GROUPS, help="may be repeated (default: all)")
     groups = parser.parse_args().group or GROUPS
+    compileall.compile_dir(REPOSITORY / "server", quiet=1)  # as installing does
     print("| Work | candle-ls | Beside | Ratio | Goal |\n|---|--:|---|--:|---|")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder).resolve()

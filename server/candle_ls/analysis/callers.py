@@ -4,11 +4,11 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import accumulate, islice, tee
 from typing import NamedTuple, cast
 
 from ..infer.evaluator import Evaluator
-from ..infer.following import MAKES_ROOT
+from ..infer.following import makes_root
 from ..infer.frame import Frame
 from ..infer.paths import resolve_path
 from ..infer.values import FunctionRef
@@ -22,6 +22,7 @@ _HANDLES_BUILDER = re.compile(rb"Builder|Content|\bvb|\.pp\(")
 class Callees(NamedTuple):
     functions: frozenset[Function]
     methods: frozenset[str]  # whose receiver's type is not worked out
+    handles_builder: bool
 
 
 class Callers:
@@ -31,12 +32,13 @@ class Callers:
         self._certain: dict[Function, list[Function]] = {}
         self._viewers: dict[Module, list[Module]] = {}
         self._with_word: dict[tuple[Crate, str], list[Module]] = {}
+        self._possible: dict[Function, Iterator[Function]] = {}
         self._bodies: dict[Module, _Bodies] = {}
         self._below: dict[Crate, dict[Module, list[Module]]] = {}
 
     def forget(self) -> None:
         """Some function now calls others than before."""
-        self._certain, self._viewers, self._with_word, self._bodies = {}, {}, {}, {}
+        self._certain, self._possible, self._viewers, self._with_word, self._bodies = {}, {}, {}, {}, {}
 
     def callees(self, function: Function) -> Callees:
         if Callees not in function.derived:
@@ -44,7 +46,7 @@ class Callers:
             paths = (path for path in function.body.paths if not path.segments[-1][:1].isupper())
             found = (resolve_path(frame, path) for path in paths)
             functions = frozenset(one.function for one in found if type(one) is FunctionRef)
-            function.derived[Callees] = Callees(functions, frozenset(function.body.methods))
+            function.derived[Callees] = Callees(functions, frozenset(function.body.methods), _handles_builder(function))
         return cast(Callees, function.derived[Callees])
 
     def certain(self, function: Function) -> list[Function]:
@@ -64,25 +66,28 @@ class Callers:
         return self._bodies[module]
 
     def possible(self, function: Function) -> Iterator[Function]:
-        """Those that call a method of its name, or its trait's function."""
+        """Those that call a method of its name, or its trait's function. They are found only as far as asked."""
+        self._possible[function], found = tee(self._possible.get(function) or self._find_possible(function))
+        return found
+
+    def _find_possible(self, function: Function) -> Iterator[Function]:
         owner, name = function.owner, function.name
         is_of_trait = isinstance(owner, Trait) or (isinstance(owner, Impl) and owner.declaration.trait is not None)
         if not function.signature.is_method and not is_of_trait:
             return
-        call = re.compile(rf"[.:]{re.escape(name)}\b".encode())
         elsewhere = self._mentioning_word(function.module.crate, name) if function.item.public or is_of_trait else []
-        files = dict.fromkeys([_file_module(function.module), *elsewhere])
-        for module in (inner for file in files for inner in file.with_inline_modules()):
-            for caller in module.functions:
-                text = caller.item.head + (caller.item.body or b"")
-                is_near = (
-                    module.file is function.module.file or _HANDLES_BUILDER.search(text) or MAKES_ROOT.search(text)
-                )
-                if caller is not function and is_near and call.search(text) and not caller.in_tests:
-                    callees = self.callees(caller)
-                    through_trait = any(f.name == name and isinstance(f.owner, Trait) for f in callees.functions)
-                    if name in callees.methods or through_trait:
-                        yield caller
+        calls = [f"{mark}{name}".encode() for mark in ".:"]
+        for file in dict.fromkeys([_file_module(function.module), *elsewhere]):
+            is_home = file.file is function.module.file
+            for module in file.with_inline_modules() if any(call in file.file.text for call in calls) else ():
+                for caller in dict.fromkeys(
+                    one for call in calls for one in self._bodies_of(module).ending_a_name(call)
+                ):
+                    if caller is not function and not caller.in_tests and (is_home or _handles_builder(caller)):
+                        callees = self.callees(caller)
+                        through_trait = any(f.name == name and isinstance(f.owner, Trait) for f in callees.functions)
+                        if name in callees.methods or through_trait:
+                            yield caller
 
     def _modules_that_see(self, function: Function) -> Iterator[Module]:
         home = _file_module(function.module)
@@ -140,6 +145,10 @@ class Callers:
         return users
 
 
+def _handles_builder(function: Function) -> bool:
+    return makes_root(function) or bool(_HANDLES_BUILDER.search(function.item.head + (function.item.body or b"")))
+
+
 def _file_module(module: Module) -> Module:
     return next(outer for outer in module.ancestors() if not outer.is_inline)
 
@@ -166,16 +175,16 @@ class _Bodies:
         ]
         written = [name.encode() for name in dict.fromkeys(names)]
         if not function.owner:
-            return list(dict.fromkeys(caller for name in written for caller in self._with(name)))
+            return list(dict.fromkeys(caller for name in written for caller in self.ending_a_name(name)))
         member = f"::{function.name}".encode()
         return [
             caller
-            for caller in self._with(member)
+            for caller in self.ending_a_name(member)
             if any(name in (caller.item.body or b"") for name in written)
             or (caller.owner and caller.owner.label == wanted)
         ]
 
-    def _with(self, ending: bytes) -> Iterator[Function]:
+    def ending_a_name(self, ending: bytes) -> Iterator[Function]:
         at = 0
         while (at := self._text.find(ending, at)) >= 0:
             number, at = bisect_right(self._ends, at), at + len(ending)

@@ -8,9 +8,10 @@ from itertools import islice
 from ..infer.candle import catalog
 from ..infer.evaluator import Evaluator
 from ..infer.events import RootMade
-from ..infer.following import MAKES_ROOT
+from ..infer.following import makes_root
 from ..infer.types import BUILDER
 from ..project.definitions import Function
+from ..project.files import words_of
 from ..project.modules import Module
 from ..project.workspace import Crate, Project
 from .callers import Callers
@@ -18,8 +19,9 @@ from .record import Record
 
 MAX_CLIMBED = 400  # callers, from one function
 _MAX_CONFIRMED = 4  # entries that are run to see whether a method call is to this method
-_LAYER_NAMES = "|".join(name.partition("::")[0] for name in catalog.LAYERS)
-_ASKS = re.compile(rf"\.pp\(|\.push_prefix\(|[^.\w](?:{_LAYER_NAMES})\(".encode())
+_LAYER_NAMES = [name.partition("::")[0] for name in catalog.LAYERS]
+_ASKS = re.compile(rf"\.(?:pp|push_prefix)\(|[^.\w](?:{'|'.join(_LAYER_NAMES)})\(".encode())
+_TELLTALE_WORDS = frozenset(word.encode() for word in ("pp", "push_prefix", *_LAYER_NAMES))
 _RETURNS_BUILDER = re.compile(rb"->[^{;]{0,60}VarBuilder")
 _SIGNATURE = re.compile(rb"fn (\w+)([^{;]*)")
 
@@ -27,6 +29,7 @@ _SIGNATURE = re.compile(rb"fn (\w+)([^{;]*)")
 class Entries:
     def __init__(self, project: Project, evaluator: Evaluator, record_of: Callable[[Function], Record]) -> None:
         self._project = project
+        self._evaluator = evaluator
         self._types = evaluator.types
         self._record_of = record_of
         self._deciding: set[Function] = set()
@@ -45,10 +48,16 @@ class Entries:
 
     def is_loader(self, function: Function) -> bool:
         """Whether a builder may pass through it."""
-        body = function.item.body or b""
-        if self.takes_builder(function) or MAKES_ROOT.search(body) or _ASKS.search(body):
+        if self.takes_builder(function):
             return True
-        return any(name in body for name in self._builder_sources)
+        body = function.item.body or b""
+        if "asks" not in function.derived:
+            function.derived["asks"] = bool(not _TELLTALE_WORDS.isdisjoint(words_of(body)) and _ASKS.search(body))
+        return (
+            bool(function.derived["asks"])
+            or makes_root(function)
+            or any(name in body for name in self._builder_sources)
+        )
 
     @cached_property
     def _builder_sources(self) -> set[bytes]:
@@ -91,7 +100,17 @@ class Entries:
         if callers := self.callers.certain(function):
             return self._is_model(function, callers) or not self._has_top(function)
         above = (entry for caller in self.callers.possible(function) for entry in islice(self.above(caller), 2))
-        return not any(function in self._record_of(entry).visited for entry in islice(above, _MAX_CONFIRMED))
+        return not any(self._calls(entry, function) for entry in islice(above, _MAX_CONFIRMED))
+
+    def _calls(self, entry: Function, function: Function) -> bool:
+        """Each call is looked at once, where a record would hold it once for each way to it."""
+        queue = [self._evaluator.run(entry)]
+        seen = set(queue)
+        for invocation in queue:
+            fresh = {callee for callee, outcome in invocation.calls if outcome.has_events} - seen
+            seen |= fresh
+            queue += fresh
+        return any(invocation.code is function for invocation in queue)
 
     def _has_top(self, function: Function) -> bool:
         """Whether a caller above it has no caller. Functions that only call each other have none."""
@@ -113,11 +132,7 @@ class Entries:
     def _gets_literal_path(self, function: Function) -> bool:
         """Then its one caller knows more than it does."""
         takes_path = any(one and one.head == "String" for one in self._types.signature(function)[:-1])
-        if (
-            not takes_path
-            or not MAKES_ROOT.search(function.item.body or b"")
-            or len(callers := self.callers.certain(function)) != 1
-        ):
+        if not takes_path or not makes_root(function) or len(callers := self.callers.certain(function)) != 1:
             return False
         return any(
             seen.event.root.files and seen.code is function for seen in self._record_of(callers[0]).seen(RootMade)

@@ -26,7 +26,9 @@ from .inputs import InputError, Inputs, NotYet
 from .record import Record
 from .settings import Binding, Settings, read_settings
 
-ENTRIES_SHOWN = 3  # for one function, unless more are asked for
+# For one function. Each is worked out again after a keystroke.
+_ENTRIES_SHOWN = 3
+_CALLS_SHOWN = 1000  # in their records, after which no other entry is added
 
 
 class Workspace:
@@ -139,14 +141,16 @@ class Workspace:
         evaluator = self._evaluators.get((entry, "bound"))
         return evaluator.symbols_set if evaluator else set()
 
-    def records_reaching(self, function: Function, most: int = ENTRIES_SHOWN) -> list[Record]:
+    def records_reaching(self, function: Function) -> list[Record]:
         """The bound models first. A function that no entry gets to stands on its own."""
-        bound = [record for record in map(self.record, self.bound) if function in record.visited]
-        others = (
-            self.record(entry) for entry in islice(self.entries.above(function), 2 * most) if entry not in self.bound
-        )
-        reaching = (record for record in others if function in record.visited)
-        return [*bound, *islice(reaching, max(most - len(bound), 0))] or [self.record(function)]
+        found = [record for record in map(self.record, self.bound) if function in record.visited]
+        entries = islice(self.entries.above(function), 2 * _ENTRIES_SHOWN)
+        while len(found) < _ENTRIES_SHOWN and sum(len(record.visits) for record in found) < _CALLS_SHOWN:
+            if (entry := next(entries, None)) is None:
+                break
+            if entry not in self.bound and function in self.record(entry).visited:
+                found.append(self.record(entry))
+        return found or [self.record(function)]
 
     def all_entries(self) -> list[Function]:
         return self.entries.declared_in(self.project.modules_under(self.project.folder))

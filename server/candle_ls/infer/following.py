@@ -12,9 +12,10 @@ from .types import BUILDER, FOREIGN, TENSORS, VARIABLES
 from .values import Type, Value
 
 _MAKERS = sorted({name.rpartition("::")[2] for name in catalog.ROOTS if "from_" in name or name.endswith("_with_args")})
-MAKES_ROOT = re.compile(
-    rf"::(?:{'|'.join(_MAKERS)}|var_builder\(|load_buffer)"
-    r"|Builder::zeros|Content::read|safetensors::load|MmapedSafetensors::|VarMap::".encode()
+# Each alternative starts at the `::`, which the search can skip to.
+_MAKES_ROOT = re.compile(
+    rf"::(?:{'|'.join(_MAKERS)}|var_builder\(|load_buffer|(?<=Builder::)zeros|(?<=Content::)read"
+    r"|(?<=safetensors::)load|(?<=MmapedSafetensors::)|(?<=VarMap::))".encode()
 )
 _ACCESSOR_BYTES = 100
 _INSPECTOR_BYTES = 400  # of a function that computes data from tensors
@@ -24,6 +25,13 @@ class Interest(Enum):
     NONE = 0
     DATA = 1  # it gives numbers, names or configs
     LOADS = 2
+
+
+def makes_root(function: Function) -> bool:
+    """Judged by its text."""
+    if "makes root" not in function.derived:
+        function.derived["makes root"] = bool(_MAKES_ROOT.search(function.item.body or b""))
+    return bool(function.derived["makes root"])
 
 
 def interest_in(
@@ -40,9 +48,7 @@ def interest_in(
     if not made & TENSORS and training.holds_variable(frame, args):
         return Interest.LOADS
     frame.texts.append((function.item, body))
-    if "makes root" not in function.derived:
-        function.derived["makes root"] = bool(MAKES_ROOT.search(body))
-    if function.derived["makes root"]:
+    if makes_root(function):
         return Interest.LOADS
     if function.name in ("iter", "into_iter") and function.signature.is_method and not made & TENSORS:
         return Interest.DATA

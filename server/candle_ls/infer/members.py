@@ -15,7 +15,7 @@ class Members:
     def __init__(self, types: Types) -> None:
         self._types = types
         self._found: dict[tuple[Head, str, Crate], list[Code]] = {}
-        self._impls: dict[tuple[Crate, str], list[Impl]] = {}
+        self._impls: dict[tuple[Crate, Adt | Trait | None, str], list[Impl]] = {}
         self._ends: dict[Impl, tuple[Type | None, Type | None]] = {}
 
     def ends(self, impl: Impl) -> tuple[Type | None, Type | None]:
@@ -82,16 +82,20 @@ class Members:
 
     def _mentioning(self, viewer: Crate, home: Adt | Trait | None, word: str) -> list[Impl]:
         crates = dict.fromkeys([viewer, *viewer.package.libraries, *([home.module.crate] if home else [])])
-        return [impl for crate in crates for impl in self._in_crate(crate, word)]
+        for crate in crates:
+            if (crate, home, word) not in self._impls:
+                self._impls[crate, home, word] = [
+                    impl for module in _modules_with(crate, home, word) for impl in module.impls
+                ]
+        return [impl for crate in crates for impl in self._impls[crate, home, word]]
 
-    def _in_crate(self, crate: Crate, word: str) -> list[Impl]:
-        if (crate, word) not in self._impls:
-            self._impls[crate, word] = [impl for module in _modules_with(crate, word) for impl in module.impls]
-        return self._impls[crate, word]
 
-
-def _modules_with(crate: Crate, word: str) -> Iterator[Module]:
-    written = word.encode()
+def _modules_with(crate: Crate, home: Adt | Trait | None, word: str) -> Iterator[Module]:
+    """A file that has a `Config` of its own, and never names the other's module, means its own."""
+    written, namesake = word.encode(), f"struct {word} ".encode()
     for module in crate.modules.values():
-        if written in module.file.impl_words:
-            yield from module.with_inline_modules()
+        file = module.file
+        if written in file.impl_words:
+            is_apart = home and file is not home.module.file and home.module not in module.ancestors()
+            if not (home and is_apart and namesake in file.text and home.module.named.name.encode() not in file.words):
+                yield from module.with_inline_modules()

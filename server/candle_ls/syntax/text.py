@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from functools import cached_property
+from itertools import accumulate
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 
@@ -15,7 +16,8 @@ class Lines:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return [0, *(match.end() for match in _LINE_END.finditer(self.text))]
+        lines = self.text.splitlines(keepends=True)  # of bytes, so only at LF, CRLF and CR
+        return [0, *accumulate(map(len, lines if self.text.endswith((b"\n", b"\r")) else lines[:-1]))]
 
     def line_of(self, offset: int) -> int:
         return bisect_right(self._starts, offset) - 1
