@@ -109,14 +109,17 @@ def loader_module(index: int) -> str:
 
 @functools.cache
 def build_batch(seed: int, count: int) -> Batch:
+    sources = {loader_module(index): generate_loader(seed, index) for index in range(count)}
+    return build_loaders(f"loaders-{seed}-{count}", sources)
+
+
+def build_loaders(name: str, modules: dict[str, str]) -> Batch:
     """The runner is a crate apart, because a function with a caller would not be an entry to candle-ls."""
-    name = f"loaders-{seed}-{count}"
     loaders, runner = TARGET / "proof" / name / "loaders", TARGET / "proof" / name / "runner"
-    modules = [loader_module(index) for index in range(count)]
     files = {
         loaders / "Cargo.toml": LOADERS_MANIFEST,
         loaders / "src/lib.rs": "#![allow(unused)]\n\n" + "".join(f"pub mod {module};\n" for module in modules),
-        **{loaders / f"src/{module}.rs": generate_loader(seed, index) for index, module in enumerate(modules)},
+        **{loaders / f"src/{module}.rs": source for module, source in modules.items()},
         runner / "Cargo.toml": RUNNER_MANIFEST.format(name=name, recorder=json.dumps(str(RECORDER))),
         runner / "src/main.rs": RUNNER_MAIN.format(entries=", ".join(f"{module}::load" for module in modules)),
     }

@@ -161,3 +161,48 @@ def test_file_that_the_code_names_is_bound_with_no_settings(crate):
     manifest = demo.folder / "Cargo.toml"
     manifest.write_text(manifest.read_text().partition("[[")[0])
     demo.check_findings()
+
+
+def dense(*modules):
+    return {f"{module}.{leaf}": shape for module in modules for leaf, shape in [("weight", [8, 4]), ("bias", [8])]}
+
+
+def loading(crate, body, stored):
+    return crate(f"fn load(vb: VarBuilder) -> Result<()> {{ {body} Ok(()) }}", checkpoint=stored).findings()
+
+
+def test_projections_of_one_shape_are_told_apart_by_name(crate):
+    body = "".join(f'linear(4, 8, vb.pp("{name}"))?;' for name in ("query", "key", "value"))
+    findings = loading(crate, body, dense("q_proj", "k_proj", "v_proj"))
+    assert [finding["keys"][0]["suggest"] for finding in findings] == [
+        "q_proj.weight",
+        "k_proj.weight",
+        "v_proj.weight",
+    ]
+
+
+def test_loop_that_is_off_by_one_gets_no_misleading_suggestion(crate):
+    findings = loading(crate, 'for i in 0..2 { linear(4, 8, vb.pp(format!("fc{i}")))?; }', dense("fc1", "fc2"))
+    assert [suggestions(f) for f in findings if f["severity"] == "error"] == [{"fc0.weight": None, "fc0.bias": None}]
+
+
+def test_swapped_arguments_are_one_finding(crate):
+    assert brief(loading(crate, 'linear(8, 4, vb.pp("a"))?;', dense("a"))) == [("error", "shape-mismatch", 2)]
+
+
+@pytest.mark.parametrize("skipped", ["fc2", "final_norm"])
+def test_sublayer_skipped_at_the_top_is_a_warning(crate, skipped):
+    assert brief(loading(crate, 'linear(4, 8, vb.pp("fc1"))?;', dense("fc1", skipped))) == [
+        ("warning", "unused-tensor", 2)
+    ]
+
+
+def test_probe_for_a_module_can_never_hold(crate):
+    findings = loading(crate, 'if vb.contains_tensor("head") { linear(4, 8, vb.pp("head"))?; }', dense("head"))
+    assert ("information", "conditional-tensor", 2) in brief(findings)
+
+
+def test_activation_that_candle_lacks_is_refused(crate):
+    source = "#[derive(serde::Deserialize)] struct Config { act: Activation }\nfn load(cfg: Config, vb: VarBuilder) {}"
+    assert brief(crate(source, config={"act": "gelu_fast"}).findings()) == [("error", "config-field", 1)]
+    assert crate(source, config={"act": "gelu_new"}).findings() == []

@@ -96,7 +96,7 @@ class Entries:
 
     def _decide(self, function: Function) -> bool:
         if not self.takes_builder(function):
-            return not self._gets_literal_path(function)
+            return not self._gets_literal_path(function) and not self._gets_its_model_type(function)
         if callers := self.callers.certain(function):
             return self._is_model(function, callers) or not self._has_top(function)
         above = (entry for caller in self.callers.possible(function) for entry in islice(self.above(caller), 2))
@@ -128,6 +128,16 @@ class Entries:
             stack += [caller for caller in reversed(callers) if caller not in below]
             below |= {caller: one for caller in callers if caller not in below}
         return False
+
+    def _gets_its_model_type(self, function: Function) -> bool:
+        """`train::<Mlp>()`: only its callers know which model it builds."""
+        body = function.item.body or b""
+        names = (generic.name.encode() for generic in function.signature.generics if generic.bounds)
+        return (
+            makes_root(function)
+            and any(name + b"::" in body for name in names)
+            and bool(self.callers.certain(function))
+        )
 
     def _gets_literal_path(self, function: Function) -> bool:
         """Then its one caller knows more than it does."""
@@ -182,7 +192,8 @@ class Entries:
             if with_tests or not function.in_tests
         ]
         files = {module.file for module in modules}
-        callers = (c for function in loaders if self.takes_builder(function) for c in self.callers.certain(function))
+        called = (function for function in loaders if self.takes_builder(function) or not self.is_entry(function))
+        callers = (caller for function in called for caller in self.callers.certain(function))
         candidates = dict.fromkeys([*loaders, *(caller for caller in callers if caller.module.file in files)])
         return [function for function in candidates if self.is_entry(function)]
 

@@ -1,6 +1,8 @@
 """Reads checkpoints and configs, and keeps them until their files change."""
 
 import json
+import math
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +12,7 @@ from ..infer.values import Json
 from ..project.files import Files, Stamp, stamp_of
 
 HUB = "hf://"
+_RETRY_SECONDS = 120  # after a fetch fails in the editor
 
 
 class InputError(Exception):
@@ -23,6 +26,11 @@ class NotYet(Exception):
 class _Kept(NamedTuple):
     result: Checkpoint | str  # a string says why it cannot be read
     stamps: dict[Path, Stamp]
+    expires: float = math.inf
+
+    @property
+    def is_stale(self) -> bool:
+        return time.monotonic() > self.expires or any(stamp_of(path) != stamp for path, stamp in self.stamps.items())
 
 
 def read_hub(source: str, network: bool, progress: Callable[[str], None] | None = None) -> Checkpoint:
@@ -86,16 +94,15 @@ class Inputs:
 
     def deliver(self, source: str, result: Checkpoint | str) -> None:
         """A string says why it could not be fetched."""
-        self._checkpoints[(source,)] = _Kept(result, {})
+        expires = time.monotonic() + _RETRY_SECONDS if isinstance(result, str) else math.inf
+        self._checkpoints[(source,)] = _Kept(result, {}, expires)
 
     def forget_hub(self) -> None:
         self._checkpoints = {key: kept for key, kept in self._checkpoints.items() if not key[0].startswith(HUB)}
 
     def poll(self) -> bool:
         """Forgets the checkpoints whose files changed, and says whether there were any."""
-        stale = [
-            key for key, kept in self._checkpoints.items() if any(stamp_of(p) != s for p, s in kept.stamps.items())
-        ]
+        stale = [key for key, kept in self._checkpoints.items() if kept.is_stale]
         for key in stale:
             del self._checkpoints[key]
         before, self._existing = self._existing, {path: stamp_of(path) is not None for path in self._existing}

@@ -93,12 +93,17 @@ class Causes:
     def _learn_changes(self) -> None:
         tried: set[str] = set()
         while self._unread.tensors and len(tried) < MAX_SEARCHES:
-            kinds = {outline(absent.key): absent.wanted for absent in reversed(self._left)}
+            kinds = {outline(absent.key): absent for absent in reversed(self._left)}
             first = next((kind for kind in reversed(kinds) if kind not in tried), None)
             if first is None:
                 return
             tried.add(first)
-            if change := self._unread.best_change(kinds[first], list(kinds.values())[-_MAX_COMPARED:]):
+            others = [absent.wanted for absent in list(kinds.values())[-_MAX_COMPARED:]]
+            change = self._unread.best_change(kinds[first].wanted, others)
+            # Where a loop's numbers are off, each of its keys is meant for another, and not just this one.
+            if change and not (
+                kinds[first].request.loops and outline(".".join(change.old)) == outline(".".join(change.new))
+            ):
                 self._take_changed(change)
 
     def _take_changed(self, change: Change) -> None:

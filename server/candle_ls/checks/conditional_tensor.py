@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..analysis.record import Fate, Record, Request, Site
+from ..analysis.record import Record, Request, Site
 from ..analysis.rows import distinct_holes, rows_of
 from ..analysis.sites import origin_of, own_site
+from ..infer.events import Probe
 from ..infer.keys import leaves_of
 from ..infer.logic import atoms
 from ..infer.show import show, show_key
@@ -33,7 +34,7 @@ def conditional_tensors(record: Record) -> Iterator[Finding]:
     for site, decider, keys, requests in groups.values():
         message = f"{listed(keys)} {'depends' if len(keys) == 1 else 'depend'} on {decider}"
         yield Finding(CODE, "information", message, site.spot, list(map(Named, keys)), requests[:1])
-    yield from _empty_probes(record)
+    yield from _idle_probes(record)
 
 
 def _guards(request: Request) -> Iterator[tuple[Site, Guard]]:
@@ -59,11 +60,21 @@ def _decider(atom: Sym) -> str | None:
     return f"`{show(subject)}`" if show(subject) != "?" else "a value that is known only at run time"
 
 
-def _empty_probes(record: Record) -> Iterator[Finding]:
-    for seen in record.empty_probes:
-        probe = seen.event
-        skipped = [r for r in record.requests if r.fate is Fate.SKIPPED and probe.answer in r.visit.guard + r.own_guard]
-        keys = list(dict.fromkeys(show_key(distinct_holes(request.key)) for request in skipped))
-        if keys:
-            message = f"a new VarMap never contains `{show_key(probe.key)}` here, so what it guards is never created"
-            yield Finding(CODE, "information", message, own_site(seen).spot, list(map(Named, keys)), skipped)
+def _idle_probes(record: Record) -> Iterator[Finding]:
+    """Guards that can never hold."""
+    asked = {show_key(request.key) for request in record.requests} if record.seen(Probe) else set()
+    for seen in record.seen(Probe):
+        probe, key = seen.event, show_key(seen.event.key)
+        is_empty = seen in record.empty_probes
+        if probe.is_metadata or type(probe.answer) is not Sym or (key in asked and not is_empty):
+            continue
+        later = record.requests[seen.position : seen.visit.last]
+        guarded = [request for request in later if probe.answer in request.visit.guard + request.own_guard]
+        keys = list(dict.fromkeys(show_key(distinct_holes(request.key)) for request in guarded))
+        if keys and is_empty:
+            message = f"a new VarMap never contains `{key}` here, so what it guards is never created"
+        elif keys and all(one.startswith(f"{key}.") for one in keys):
+            message = f"`{key}` is a module, and only a whole key is ever found, so {listed(keys)} will not be read"
+        else:
+            continue
+        yield Finding(CODE, "information", message, own_site(seen).spot, list(map(Named, keys)), guarded)

@@ -29,24 +29,21 @@ class Repeat(NamedTuple):
 
 def duplicates_on_varmaps(record: Record) -> Iterator[Finding]:
     repeats = list(_repeats(record, [request for request in record.live if request.root.backing == "varmap"]))
-    for first, again in repeats:
-        if (
-            first.read.shape
-            and again.read.shape
-            and all(type(n) is int for n in first.read.shape)
-            and not fits(again.read.shape, first.read.shape)
-        ):
-            key = show_key(again.key)
-            held, wanted = shape_text(first.read.shape), shape_text(again.read.shape)
-            message = f"the VarMap already has `{key}` as {held}, but the code asks for {wanted}"
-            yield Finding(
-                "shape-mismatch", "error", message, _site(Repeat(first, again)).spot, [Named(key)], [again, first]
-            )
+    for site, group in _by_site(filter(_has_another_shape, repeats)):
+        (first, again), keys = group[0], list(dict.fromkeys(show_key(repeat.again.key) for repeat in group))
+        held, wanted = shape_text(first.read.shape), shape_text(again.read.shape)
+        message = f"the VarMap already has `{keys[0]}` as {held}, but the code asks for {wanted}"
+        yield Finding("shape-mismatch", "error", message, site.spot, list(map(Named, keys)), [again, first])
     alike = (r for r in repeats if r.first.read.shape == r.again.read.shape and _is_accidental(record, r))
     for site, group in _by_site(alike):
         keys = list(dict.fromkeys(show_key(distinct_holes(repeat.again.key)) for repeat in group))
         message = f"{_who(group[0])} {listed(keys)}, so the VarMap gives them the same variables"
         yield Finding(CODE, "warning", message, site.spot, list(map(Named, keys)), [group[0].again, group[0].first])
+
+
+def _has_another_shape(repeat: Repeat) -> bool:
+    held = repeat.first.read.shape
+    return held is not None and all(type(one) is int for one in held) and not fits(repeat.again.read.shape, held)
 
 
 def duplicates_in_checkpoint(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
@@ -114,10 +111,10 @@ def _share_loops(first: Request, again: Request) -> bool:
 
 
 def _is_accidental(record: Record, repeat: Repeat) -> bool:
-    """Tying goes through a plain `get`, another kind of layer, or an embedding. A model may also be built twice."""
+    """Tying goes through a plain `get` or an embedding. A model may also be built twice."""
     first, again = repeat.first.read, repeat.again.read
-    makes_layer = again.via in catalog.LAYERS or (again.init is not None and repeat.first.node is repeat.again.node)
-    if not makes_layer or first.via != again.via or again.via == "embedding":
+    are_layers = all(read.via in catalog.LAYERS and read.via != "embedding" for read in (first, again))
+    if not are_layers and not (again.init and again.via.startswith("get") and repeat.first.node is repeat.again.node):
         return False
     return not _builds_whole_model(record, _parting(repeat))
 

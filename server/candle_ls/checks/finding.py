@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..analysis.families import numbers_text, segments_of, without_numbers
+from ..analysis.families import numbers_text, segments_of
 from ..analysis.record import Site, Spot
 from ..project.definitions import Place
 
@@ -49,19 +49,17 @@ class Finding:
 
 def folded(keys: Iterable[str]) -> list[str]:
     """Keys that differ only in their indices, as `layers.{0..12}.bias`. The largest families come first."""
-    groups: dict[str, list[str]] = {}
+    groups: dict[tuple[str | None, ...], list[list[str]]] = {}
     for key in dict.fromkeys(keys):
-        groups.setdefault(without_numbers(key), []).append(key)
-    return [text for group in sorted(groups.values(), key=len, reverse=True) for text in _folded(group)]
-
-
-def _folded(keys: list[str]) -> list[str]:
-    columns = [set(column) for column in zip(*map(segments_of, keys), strict=False)]
-    if not all(len(column) == 1 or all(map(str.isdecimal, column)) for column in columns):
-        return keys
+        segments = segments_of(key)
+        groups.setdefault(tuple(None if one.isdecimal() else one for one in segments), []).append(segments)
     return [
-        ".".join(c.pop() if len(c) == 1 else f"{{{numbers_text(int(n[:30]) for n in c).strip('[]')}}}" for c in columns)
+        ".".join(map(_folded, zip(*group, strict=True))) for group in sorted(groups.values(), key=len, reverse=True)
     ]
+
+
+def _folded(column: tuple[str, ...]) -> str:
+    return column[0] if len(set(column)) == 1 else f"{{{numbers_text(int(one[:30]) for one in column).strip('[]')}}}"
 
 
 def listed(keys: Iterable[str]) -> str:

@@ -117,7 +117,11 @@ def _change_text(change: Change, keys: list[Named]) -> str:
     old, new = ".".join(ours[span.start : span.stop]), ".".join(theirs[span.start : span.start + len(change.new)])
     if not change.old:
         return f"{count} under `{'.'.join(theirs[: span.start + len(change.new)])}.`"
-    return f"{count} with `{new}` in place of `{old}`" if change.new else f"{count} without `{old}`"
+    return (
+        f"{count} with `{new}` in place of `{old}`"
+        if change.new
+        else f"{count} without {f'`{old}`' if old else 'the empty segment'}"
+    )
 
 
 def _also_tried(record: Record, request: Request) -> str:

@@ -50,9 +50,13 @@ def _features(key: str) -> list[tuple[str, ...]]:
 
 
 def _is_alike(ours: list[str], stored: str) -> bool:
-    """It is the same leaf of another module, or another leaf of the same module."""
+    """It is the same leaf of another module, or a leaf of the same module."""
     theirs = stored.split(".")
-    return theirs[-1] == ours[-1] or (theirs[:-1] == ours[:-1] and {ours[-1], theirs[-1]} != {"weight", "bias"})
+    return (
+        theirs[-1] == ours[-1]
+        or theirs[:-1] == ours
+        or (theirs[:-1] == ours[:-1] and {ours[-1], theirs[-1]} != {"weight", "bias"})
+    )
 
 
 class Change(NamedTuple):
@@ -152,10 +156,10 @@ class Unread:
         if not scored:
             return None
         count, likeness, best = scored[0]
-        if len(scored) > 1 and scored[1][0] == count and likeness - scored[1][1] < _MARGIN:
-            return None
+        lead = likeness - scored[1][1] if len(scored) > 1 and scored[1][0] == count else 1
         is_shape_known = wanted.shape is not None and all(type(dimension) is int for dimension in wanted.shape)
-        return best if likeness >= _ALIKE or count > 2 or (is_shape_known and len(changes) == 1) else None
+        is_evident = likeness >= _ALIKE or count > 2 or (is_shape_known and lead >= 2 * _MARGIN)
+        return best if lead >= _MARGIN and is_evident else None
 
     def next_in_series(self, wanted: Wanted) -> Change | None:
         """To the first key that differs only in a number."""

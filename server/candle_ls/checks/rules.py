@@ -1,11 +1,12 @@
 """Runs every rule on a record, and merges the findings of several records."""
 
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import cast
 
 from ..analysis.ledger import ledgers_of
-from ..analysis.record import Record, Site
+from ..analysis.record import Record, Site, name_spot
 from ..analysis.settings import Settings
 from ..infer.events import ConfigRead
 from .allow import is_allowed
@@ -23,6 +24,7 @@ from .untracked_var import untracked_vars
 from .unused_tensor import unused_tensors
 from .variable_updates import variable_updates
 
+_log = logging.getLogger(__name__)
 ABOUT_THE_UNKNOWN = ("config-named", "conditional-tensor", "unresolved-key")
 _FOR_THE_UNKNOWN = (config_named, conditional_tensors, unresolved_keys)
 _FOR_FAULTS = (config_fields, failed_probes, duplicates_on_varmaps, empty_varmaps, untracked_vars, variable_updates)
@@ -31,12 +33,23 @@ _FOR_FAULTS = (config_fields, failed_probes, duplicates_on_varmaps, empty_varmap
 def findings_of(record: Record) -> list[Finding]:
     """Before settings and `allow` comments."""
     if Finding not in record.derived:
-        faults = [*(finding for rule in _FOR_FAULTS for finding in rule(record)), *_against_checkpoints(record)]
-        unknowns = [finding for rule in _FOR_THE_UNKNOWN for finding in rule(record)]
-        record.derived[Finding] = [
-            finding for finding in faults if not any(map(_is_unfinished, finding.sites[:1]))
-        ] + unknowns
+        faults = _run((*_FOR_FAULTS, _against_checkpoints), record)
+        certain = [finding for finding in faults if not any(map(_is_unfinished, finding.sites[:1]))]
+        record.derived[Finding] = certain + _run(_FOR_THE_UNKNOWN, record)
     return cast(list[Finding], record.derived[Finding])
+
+
+def _run(rules: Iterable[Callable[[Record], Iterable[Finding]]], record: Record) -> list[Finding]:
+    """A fault in one rule costs only its own findings, and says so."""
+    findings: list[Finding] = []
+    for rule in rules:
+        try:
+            findings += rule(record)
+        except Exception as fault:
+            _log.exception("fault in a check of %s", record.name)
+            message = f"candle-ls failed in a check of this function with {type(fault).__name__}; please report it"
+            findings.append(Finding("unresolved-key", "warning", message, name_spot(record.entry)))
+    return findings
 
 
 def _against_checkpoints(record: Record) -> Iterator[Finding]:

@@ -19,11 +19,13 @@ _MAX_QUOTED = 60
 
 def shape_mismatches(ledger: Ledger) -> Iterator[Finding]:
     groups: dict[object, list[Request]] = {}
+    swapped: set[object] = set()  # a layer's bias is then wrong too
     for request in ledger.requests:
         if _is_faulty(ledger, request):
             wanted, stored = _shapes(ledger, request)
             differing = frozenset((wanted[at], stored[at]) for at in _differing(wanted, stored))
-            is_own_fault = not differing or _is_transposed(wanted, stored)
+            swapped.update([(request.visit, request.node)] * _is_transposed(wanted, stored))
+            is_own_fault = not differing or (request.visit, request.node) in swapped
             shared = tuple(site.node for site in request.chain()) if is_own_fault else differing
             groups.setdefault((request.fate, shared), []).append(request)
     for requests in groups.values():

@@ -7,6 +7,7 @@ from ..analysis.record import Record, Seen
 from ..analysis.sites import own_site
 from ..infer.events import Lost, Training
 from ..infer.structure import carries_builder
+from ..project.definitions import Function
 from .finding import Finding
 
 _HOLDER = re.compile(rb"(?:let\s+(?:mut\s+)?(\w+)[^;=]*=|(\w+)\s*:)\s*(?:Some\()?\s*\Z")
@@ -29,7 +30,8 @@ def untracked_vars(record: Record) -> Iterator[Finding]:
 
 def _is_parameter(seen: Seen[Training]) -> bool:
     """It is made while a model is built, and the model does not update it itself as it would a statistic."""
-    if not any(carries_builder(site.visit.invocation.key.args) for site in seen.chain()):
+    is_in_constructor = isinstance(seen.code, Function) and seen.code.owner and not seen.code.signature.is_method
+    if not is_in_constructor and not any(carries_builder(site.visit.invocation.key.args) for site in seen.chain()):
         return False
     item = seen.code.item
     holder = _HOLDER.search((item.head + (item.body or b""))[max(seen.node.start - 200, 0) : seen.node.start])

@@ -13,6 +13,7 @@ from .renaming import Unread, outline
 
 CODE = "unused-tensor"
 NEVER_READ = ("num_batches_tracked", "position_ids", "inv_freq")
+_SUBLAYER = re.compile(r"norm|^(ln|bn)(_|\d|$)|^pos(ition)?s?(_|$)", re.I)
 _HEAD = re.compile(r"head|pooler|^cls$|classifier|predictions|^score$|qa_outputs|^mtp|project(ion|or)$|^(en|de)coder$")
 
 
@@ -34,6 +35,7 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
     if not keys or record.always_fails or not ledger.requests or (ledger.failures and not ledger.read):
         return
     readers = _readers(ledger)
+    tops = {outline(module) for module in readers if "." not in module}
     branches: dict[tuple[str, str], _Branch] = {}
     for key in keys:
         module = key.rpartition(".")[0]
@@ -48,7 +50,7 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
         module, first = next(iter(branch.modules)), branch.keys[0]
         name, _, below = first[len(module) + bool(module) :].partition(".")
         requests = [request for one in branch.modules for request in readers.get(one, ())]
-        is_apart = _stands_apart(module, name, branch.keys) and bool(below)
+        is_apart = _stands_apart(module, name, branch.keys, tops) and bool(below)
         site = (common_site(requests) or (None if below else requests[0])) if module and requests else None
         spot = fixable_site(record, site, requests).spot if site else name_spot(record.entry)
         pattern = (
@@ -83,10 +85,10 @@ def _readers(ledger: Ledger) -> dict[str, list[Request]]:
     return found
 
 
-def _stands_apart(module: str, name: str, keys: list[str]) -> bool:
+def _stands_apart(module: str, name: str, keys: list[str], tops: set[str]) -> bool:
     """Another head or a whole other tower, as against a piece of a module that is read."""
     if not module:
-        return not name.isdecimal()
+        return outline(name) not in tops and not _SUBLAYER.search(name)
     if any(map(str.isdecimal, (*module.split("."), name))):
         return False
     has_layers = any(segment.isdecimal() for key in keys for segment in key[len(module) :].split(".")[3:])

@@ -16,6 +16,7 @@ from .escape import rust_string
 
 _LITERAL = re.compile(rb'"((?:[^"\\]|\\.)*+)"')
 _BARE_BUILDER = re.compile(rb"(&?)\s*([\w.]+?)(?:\.clone\(\))?")
+_DECLARATION = re.compile(rb"\s*(?:[:=]\s*(&)(?!\s*mut\b)|:\s*\w|=[^;]*(?:\.pp\([^;]*\)|\.clone\(\)|Builder::[^;]*);)")
 _PUSHES = ("pp", "push_prefix")
 _MAX_CALLERS = 3  # that a literal may come from
 
@@ -57,7 +58,7 @@ def _in_literals(site: Site, change: Change) -> Iterator[Fix]:
         if old and new
         else f"Add `{new}` to the name"
         if new
-        else f"Remove `{old}` from the name"
+        else f"Remove `{old}.` from the name"
     )
     source, node = _source(site), site.node
     for start, end in node.arg_spans if isinstance(node, ir.Call | ir.MethodCall) else ():
@@ -92,7 +93,7 @@ def _without_push(site: Site, old: str) -> Iterator[Fix]:
         is_owned = type(node.receiver) is ir.MethodCall and node.receiver.name in _PUSHES
         is_chained = source[node.end :].lstrip().startswith((b".pp(", b".get", b".push_prefix("))
         yield fix_at(
-            site, f"Remove the prefix `{old}`", Edit(start, node.end, "" if is_owned or is_chained else ".clone()")
+            site, f"Remove the prefix `{old}.`", Edit(start, node.end, "" if is_owned or is_chained else ".clone()")
         )
 
 
@@ -116,7 +117,7 @@ def _with_push(record: Record, requests: list[Request], change: Change) -> Itera
     for seen in record.seen(Prefix):
         builder, slot = seen.event.builder, seen.event.slot
         is_on_the_way = seen.visit in visits and is_own(seen.code) and not seen.visit.invocation.key.closure
-        if slot is not None and is_on_the_way and _can_push(builder, depth):
+        if slot is not None and is_on_the_way and _can_push(builder, depth) and _borrow_of(seen, slot) is not None:
             yield _shadowed(seen, slot, title, push)
 
 
@@ -124,10 +125,11 @@ def _can_push(builder: object, depth: int) -> bool:
     return type(builder) is Builder and builder.api in ("nn", "sharded", "quantized") and depth_of(builder) == depth
 
 
-def _is_reference(site: Site, slot: int) -> bool:
-    """Of a parameter, or of a variable whose `let` says so."""
-    name = re.escape(site.code.body.names[slot].encode())
-    return bool(re.search(rb"\b%s\s*(?::\s*&|=\s*&)" % name, _source(site)))
+def _borrow_of(site: Site, slot: int) -> str | None:
+    """What a new builder needs in front to have a variable's type. None if its declaration does not tell."""
+    declared = next(end for own, _, end in site.code.body.mentions if own == slot)
+    found = _DECLARATION.match(_source(site), declared)
+    return None if found is None else "&" * bool(found[1])
 
 
 def _around_argument(record: Record, site: Site, depth: int, title: str, push: str) -> Iterator[Fix]:
@@ -141,8 +143,9 @@ def _around_argument(record: Record, site: Site, depth: int, title: str, push: s
             and local.slot in held
             and (bare := _BARE_BUILDER.fullmatch(_source(site), start, end))
         ):
-            borrow = "&" if bare[1] or (local is arg and _is_reference(site, local.slot)) else ""
-            yield fix_at(site, title, Edit(start, end, f"{borrow}{bare[2].decode()}{push}"))
+            borrow = bare[1].decode() if bare[1] or local is not arg else _borrow_of(site, local.slot)
+            if borrow is not None:
+                yield fix_at(site, title, Edit(start, end, f"{borrow}{bare[2].decode()}{push}"))
 
 
 def _shadowed(site: Site, slot: int, title: str, push: str) -> Fix:
@@ -153,5 +156,5 @@ def _shadowed(site: Site, slot: int, title: str, push: str) -> Fix:
     line = source[source.rfind(b"\n", 0, site.node.start) + 1 :] if is_let else source[source.find(b"\n", end) + 1 :]
     indent = line[: len(line) - len(line.lstrip(b" \t"))].decode()
     mutable = "mut " * (slot in site.code.body.mutable)
-    statement = f"let {mutable}{name} = {'&' * _is_reference(site, slot)}{name}{push};"
+    statement = f"let {mutable}{name} = {_borrow_of(site, slot)}{name}{push};"
     return fix_at(site, title, Edit(end, end, f"{line_ending(site.code.module.file.text)}{indent}{statement}"))

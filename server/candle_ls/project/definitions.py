@@ -1,5 +1,6 @@
 """What a name can stand for."""
 
+import logging
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +13,8 @@ from .files import File
 
 if TYPE_CHECKING:
     from .modules import Module
+
+_log = logging.getLogger(__name__)
 
 
 class External(NamedTuple):
@@ -63,7 +66,14 @@ class Code(Declared):
         return self.item.lowered or self._lower()
 
     def _lower(self) -> ir.Body:
-        body = lower_body(self.item, self.module)
+        try:
+            body = lower_body(self.item, self.module)
+        except Exception as fault:
+            _log.exception("fault in %s", self.name)
+            reason = f"code on which candle-ls failed with {type(fault).__name__}; please report it"
+            slots = list(range(len(self.signature.parameters) if isinstance(self, Function) else 0))
+            parameters: list[ir.Pattern] = [ir.Bind(slot, "") for slot in slots]
+            return ir.Body(parameters, ir.Opaque(0, 1, reason, slots), [""] * len(slots))
         self.item.lowered = None if body.contextual else body
         return body
 

@@ -4,6 +4,7 @@ A name is canonical: its crate and its item, without the modules between them. S
 unless they name another crate.
 """
 
+import re
 from typing import NamedTuple
 
 from ...syntax.declarations import Segments
@@ -12,6 +13,7 @@ from ..values import NONE, Struct, Value, some
 QUANTIZED_MODULE = ("candle_transformers", "quantized_var_builder")
 # Their items share a name with the catalog's: `ops::rms_norm` loads nothing.
 NAMESAKE_MODULES = ("ops", "ggml_file")
+COVERED_VERSIONS = re.compile(r"[=^~]?\s*0\.(\d|10|11)(\.\d+)?")
 CRATES = ("candle_core", "candle_nn", "candle_transformers")
 
 
