@@ -34,5 +34,5 @@ def test_fault_is_contained(crate, monkeypatch, caplog, break_it):
     demo = crate(SOURCE)
     [finding] = demo.findings()
     assert (finding["line"], "ZeroDivisionError" in finding["message"]) == (3, True)
-    assert "b" in demo.keys()
+    assert demo.tensors()[-1]["key"] == "b"
     assert "cursed" in caplog.text

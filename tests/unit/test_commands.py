@@ -179,3 +179,17 @@ def test_closed_pipe_is_no_traceback(crate):
     os.close(reader)
     assert subprocess.run([COMMAND, "keys", crate(ONE).folder], stdout=writer, stderr=subprocess.PIPE).stderr == b""
     os.close(writer)
+
+
+@pytest.mark.parametrize("verb", ["keys", "check"])
+def test_large_crate_gives_the_same_answer_on_one_core_as_on_all(crate, verb):
+    modules = "".join(f"mod m{n};\n" for n in range(130))
+    helper = "pub fn dense(cfg: &Config, vb: VarBuilder) { linear_b(1, 1, cfg.bias, vb); }\n"
+    helper += "pub struct Config { bias: bool }\n"
+    loader = "//- src/m{n}.rs\n"
+    loader += "pub fn load(cfg: &crate::Config, vb: candle_nn::VarBuilder) {{ crate::dense(cfg, vb.pp({n})); }}\n"
+    words = [COMMAND, verb, crate(modules + helper + "".join(loader.format(n=n) for n in range(130))).folder]
+    core = min(os.sched_getaffinity(0))
+    alone = subprocess.check_output(words, preexec_fn=lambda: os.sched_setaffinity(0, [core]))
+    assert subprocess.check_output(words) == alone
+    assert b".bias" in alone or b"bias  [1]" in alone

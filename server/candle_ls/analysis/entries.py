@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 
 from ..infer.candle import catalog
 from ..infer.evaluator import Evaluator
@@ -24,6 +25,8 @@ _ASKS = re.compile(rf"\.(?:pp|push_prefix)\(|[^.\w](?:{'|'.join(_LAYER_NAMES)})\
 _TELLTALE_WORDS = frozenset(word.encode() for word in ("pp", "push_prefix", *_LAYER_NAMES))
 _RETURNS_BUILDER = re.compile(rb"->[^{;]{0,60}VarBuilder")
 _SIGNATURE = re.compile(rb"fn (\w+)([^{;]*)")
+
+Order = tuple[str, bool, int, str]
 
 
 class Entries:
@@ -182,20 +185,13 @@ class Entries:
                 near += [caller for caller in fresh[:20] if caller.module.file is function.module.file]
                 far += [caller for caller in reversed(fresh[:20]) if caller.module.file is not function.module.file]
 
-    def declared_in(self, modules: Iterable[Module], with_tests: bool = False) -> list[Function]:
-        """With those that only hand a builder from another function on to a loader."""
-        modules = list(modules)
-        loaders = [
-            function
-            for module in modules
-            for function in self.loaders_in(module)
-            if with_tests or not function.in_tests
-        ]
-        files = {module.file for module in modules}
+    def declared_in(self, modules: Iterable[Module], within: Path, with_tests: bool = False) -> list[Function]:
+        """With those, anywhere within a path, that only hand a builder from another function on to these loaders."""
+        loaders = [one for module in modules for one in self.loaders_in(module) if with_tests or not one.in_tests]
         called = (function for function in loaders if self.takes_builder(function) or not self.is_entry(function))
-        callers = (caller for function in called for caller in self.callers.certain(function))
-        candidates = dict.fromkeys([*loaders, *(caller for caller in callers if caller.module.file in files)])
-        return [function for function in candidates if self.is_entry(function)]
+        callers = dict.fromkeys(caller for function in called for caller in self.callers.certain(function))
+        others = (one for one in callers if not self.is_loader(one) and one.module.file.path.is_relative_to(within))
+        return sorted(filter(self.is_entry, [*loaders, *others]), key=order_of)
 
     def named(self, name: str, first: Iterable[Crate] = ()) -> list[Function]:
         """By a suffix of the path: in the given crates, then the user's, then their dependencies."""
@@ -223,3 +219,8 @@ class Entries:
             for wanted in package.dependencies.values():
                 if (wanted.path or "candle" in wanted.package) and (library := package.followed(wanted)):
                     yield library
+
+
+def order_of(entry: Function) -> Order:
+    """By file, with its public loaders first."""
+    return str(entry.module.file.path), not entry.item.public, entry.place(0, 0).start, entry.name

@@ -33,7 +33,7 @@ class Row:
         parts = [show(self.condition)] * (self.condition is not True) + [OPTIONAL] * self.is_optional
         return ", and ".join(parts) or None
 
-    def keys(self) -> list[str]:
+    def members(self) -> list[str]:
         """Every member if the ranges are known, and else the family."""
         if type(self.key) is str:
             return [self.key]

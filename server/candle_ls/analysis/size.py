@@ -84,7 +84,7 @@ def amounts_of(
                     yield Amount(key, 1, count, dtype, _bytes(dtype, count), is_buffer, row.condition is not True)
         elif (identity := (request.root, row.key if type(row.key) is str else request.key)) not in counted:
             counted.add(identity)
-            keys = row.keys() if dtype_for else [show_key(row.key)]
+            keys = row.members() if dtype_for else [show_key(row.key)]
             for key in keys:
                 repeats, count = (1, _count(row)) if len(keys) > 1 else (_repeats(row), _total(row))
                 dtype = (dtype_for and dtype_for(key)) or ASSUMED_DTYPE

@@ -153,7 +153,7 @@ class Workspace:
         return found or [self.record(function)]
 
     def all_entries(self) -> list[Function]:
-        return self.entries.declared_in(self.project.modules_under(self.project.folder))
+        return self.entries.declared_in(self.project.modules_under(self.project.folder), self.project.folder)
 
     def records_for(self, module: Module) -> dict[Function, list[Record]]:
         """For each function of a file that a builder passes through."""

@@ -15,7 +15,7 @@ from .config_field import config_fields
 from .config_named import config_named
 from .duplicate_key import duplicates_in_checkpoint, duplicates_on_varmaps
 from .empty_varmap import empty_varmaps
-from .finding import SEVERITIES, Finding
+from .finding import Finding
 from .missing_tensor import failed_probes, missing_tensors
 from .renaming import Unread
 from .shape_mismatch import shape_mismatches
@@ -93,7 +93,4 @@ def reported(records: Iterable[Record], settings: Settings) -> list[tuple[Findin
                     unique.setdefault(
                         (finding.code, finding.place, finding.message), (replace(finding, severity=level), record)
                     )
-    return sorted(
-        unique.values(),
-        key=lambda pair: (pair[0].place.file.path, pair[0].place.start, SEVERITIES.index(pair[0].severity)),
-    )
+    return list(unique.values())

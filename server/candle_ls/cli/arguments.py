@@ -38,6 +38,10 @@ class Options:
     strict: bool = False
     dtype: str | None = None
 
+    @property
+    def binds(self) -> bool:
+        return bool(self.entry or self.config or self.checkpoint or self.set) or self.prefix is not None
+
 
 def parse_arguments(words: list[str] | None) -> Options:
     parser = argparse.ArgumentParser(

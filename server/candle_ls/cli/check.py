@@ -1,11 +1,16 @@
 """`candle-ls check`."""
 
 import itertools
+import json
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
+from ..analysis.entries import Order, order_of
 from ..analysis.ledger import ledgers_of
+from ..analysis.record import Record
 from ..analysis.size import counted
 from ..checks.finding import SEVERITIES, Finding
 from ..checks.rules import reported
@@ -23,47 +28,78 @@ _MAX_SUGGESTIONS = 3
 _MAX_SOURCE_WIDTH = 160
 
 
+class _Shown(NamedTuple):
+    """A finding, as another process can hand it over."""
+
+    place: tuple[Path, int]
+    rank: int  # of its severity
+    entry: Order
+    code: str
+    message: str
+    text: str
+
+
+class _Total(NamedTuple):
+    entry: str
+    checkpoint: str
+    read: int
+    stored: int
+
+
 def run(options: Options, selection: Selection, terminal: Terminal) -> int:
-    wanted = KeyFilter(options)
-    findings = [
-        finding
-        for finding, record in reported(selection.records, selection.workspace.settings)
-        if not selection.is_file
-        or options.entry
-        or selection.path in (finding.place.file.path, record.entry.module.file.path)
-        if not (wanted and finding.keys) or [named for named in finding.keys if wanted.keeps(named.key)]
-    ]
-    ledgers = [ledger for record in selection.records for ledger in ledgers_of(record)]
+    shares = selection.in_shares(
+        lambda records: (list(_shown(options, selection, terminal, records)), _totals(records))
+    )
+    findings, totals = _merged([shown for shown, _ in shares]), [total for _, own in shares for total in own]
     if options.format == "json":
-        totals = [
-            {
-                "entry": one.record.name,
-                "checkpoint": one.checkpoint.name,
-                "read": len(one.read),
-                "stored": len(one.tensors),
-            }
-            for one in ledgers
-        ]
-        terminal.print_json({"findings": [_as_json(selection, finding) for finding in findings], "checkpoints": totals})
-    else:
-        for finding in findings:
-            terminal.print(
-                *(
-                    [_as_annotation(selection, finding)]
-                    if options.format == "github"
-                    else _as_text(selection, terminal, finding)
-                )
-            )
-        counts = Counter(finding.severity for finding in findings)
+        listed = ", ".join(finding.text for finding in findings)
         terminal.print(
-            ", ".join(counted(counts[one], _NOUNS[one]) for one in SEVERITIES if counts[one]) or "no findings"
+            f'{{"findings": [{listed}], "checkpoints": {json.dumps([total._asdict() for total in totals])}}}'
         )
-        for ledger in ledgers:
+    else:
+        counts = sorted(Counter(finding.rank for finding in findings).items())
+        terminal.print(*(finding.text for finding in findings))
+        terminal.print(", ".join(counted(count, _NOUNS[SEVERITIES[rank]]) for rank, count in counts) or "no findings")
+        for entry, checkpoint, read, stored in totals:
             # GitHub takes `::` at the start of a line, and `##[` anywhere, for a command.
-            subject = terminal.styled(f"`{ledger.record.name}` on {ledger.checkpoint.name}").replace("##[", "## [")
-            terminal.print(f"{subject}: {len(ledger.read):,} of {len(ledger.tensors):,} tensors read")
-    failing = SEVERITIES[: 1 + options.strict]
-    return int(any(finding.severity in failing for finding in findings))
+            subject = terminal.styled(f"`{entry}` on {checkpoint}").replace("##[", "## [")
+            terminal.print(f"{subject}: {read:,} of {stored:,} tensors read")
+    return int(any(finding.rank <= options.strict for finding in findings))
+
+
+def _shown(options: Options, selection: Selection, terminal: Terminal, records: list[Record]) -> Iterator[_Shown]:
+    wanted, is_one_file = KeyFilter(options), selection.is_file and not options.entry
+    for finding, record in reported(records, selection.workspace.settings):
+        place = finding.place
+        if is_one_file and selection.path not in (place.file.path, record.entry.module.file.path):
+            continue
+        if wanted and finding.keys and not any(wanted.keeps(named.key) for named in finding.keys):
+            continue
+        if options.format == "text":
+            text = "\n".join(_as_text(selection, terminal, finding))
+        else:
+            text = (
+                json.dumps(_as_json(selection, finding))
+                if options.format == "json"
+                else _as_annotation(selection, finding)
+            )
+        rank = SEVERITIES.index(finding.severity)
+        yield _Shown((place.file.path, place.start), rank, order_of(record.entry), finding.code, finding.message, text)
+
+
+def _totals(records: list[Record]) -> list[_Total]:
+    ledgers = (ledger for record in records for ledger in ledgers_of(record))
+    return [_Total(one.record.name, one.checkpoint.name, len(one.read), len(one.tensors)) for one in ledgers]
+
+
+def _merged(shares: list[list[_Shown]]) -> list[_Shown]:
+    """Where several shares have a finding on one shared helper, the first entry's stands, as within a share."""
+    owners: dict[object, int] = {}
+    unique: dict[object, _Shown] = {}
+    for finding, share in sorted((finding, number) for number, own in enumerate(shares) for finding in own):
+        if owners.setdefault((finding.place, finding.code), share) == share or SEVERITIES[finding.rank] == "error":
+            unique.setdefault((finding.place, finding.code, finding.message), finding)
+    return list(unique.values())
 
 
 def _column(place: Place) -> int:

@@ -26,7 +26,7 @@ class KeyFilter:
     def rows(self, rows: list[Row]) -> Iterator[Row]:
         """A family of which only some members are kept gives a row for each of them."""
         for row in rows:
-            keys = row.keys() if self else []
+            keys = row.members() if self else []
             kept = list(filter(self.keeps, keys))
             yield from [row] if kept == keys else (replace(row, key=key) for key in kept)
 

@@ -1,7 +1,10 @@
 """`candle-ls keys`."""
 
+import json
+from collections import ChainMap
 from collections.abc import Iterator
 
+from ..analysis.entries import Order, order_of
 from ..analysis.families import status_of
 from ..analysis.inputs import InputError
 from ..analysis.record import Record, name_spot
@@ -20,22 +23,36 @@ from .terminal import Terminal
 
 def run(options: Options, selection: Selection, terminal: Terminal) -> int:
     wanted = KeyFilter(options)
-    models = {record: list(wanted.rows(rows_of(record))) for record in selection.records}
-    if options.format == "json":
-        terminal.print_json({"models": [_as_json(selection, record, rows) for record, rows in models.items()]})
-    elif options.format == "nnef":
-        if len(models) != 1:
-            names = ", ".join(record.name for record in list(models)[:6])
-            raise InputError(f"an NNEF document holds one model: name it with --entry ({names or 'none is found'})")
-        terminal.print(*nnef_document(*next(iter(models.items()))))
+
+    def describe(record: Record) -> str:
+        rows = list(wanted.rows(rows_of(record)))
+        if options.format == "json":
+            return json.dumps(_as_json(selection, record, rows))
+        return "\n".join(_as_text(selection, terminal, record, rows)) if rows or not wanted else ""
+
+    def summarise(records: list[Record]) -> dict[tuple[bool, Order], str]:
+        return {(not record.is_bound, order_of(record.entry)): describe(record) for record in records}
+
+    if options.format == "nnef":
+        record = _only(selection.records())
+        terminal.print(*nnef_document(record, list(wanted.rows(rows_of(record)))))
     else:
-        shown = [(record, rows) for record, rows in models.items() if rows or not wanted]
-        for number, (record, rows) in enumerate(shown):
-            terminal.print(*[""] * bool(number), *_as_text(selection, terminal, record, rows))
-        if not models:
+        models = dict(sorted(ChainMap(*selection.in_shares(summarise)).items())).values()
+        if options.format == "json":
+            terminal.print(f'{{"models": [{", ".join(models)}]}}')
+        elif any(models):
+            terminal.print("\n\n".join(filter(None, models)))
+        elif not models:
             terminal.note(f"no function in {options.path} loads tensors")
     wanted.report(terminal)
     return 0
+
+
+def _only(records: list[Record]) -> Record:
+    if len(records) != 1:
+        names = ", ".join(record.name for record in records[:6]) or "none is found"
+        raise InputError(f"an NNEF document holds one model: name it with --entry ({names})")
+    return records[0]
 
 
 def place_json(selection: Selection, place: Place) -> dict[str, object]:
@@ -53,7 +70,7 @@ def _as_json(selection: Selection, record: Record, rows: list[Row]) -> dict[str,
             "status": status_of(row),
         }
         details |= place_json(selection, own_site(row.first).place)
-        tensors += [{"key": key, **details} for key in row.keys()]  # noqa: SIM118
+        tensors += [{"key": key, **details} for key in row.members()]
     unresolved = [{**place_json(selection, one.spot.place), "reason": one.reason} for one in unresolved_in(record)]
     return {
         "entry": record.name,

@@ -63,7 +63,7 @@ def _concrete(record: Record, row: Row) -> Iterator[tuple[str, tuple[Value, ...]
     elif row.shape is None or any(type(dimension) is not int for dimension in row.shape):
         raise _not_concrete(f"the shape of `{family}` is not concrete", list(row.shape or ()))
     else:
-        yield from ((key, row.shape) for key in row.keys())  # noqa: SIM118
+        yield from ((key, row.shape) for key in row.members())
 
 
 def _not_concrete(problem: str, values: list[Value]) -> InputError:

@@ -1,21 +1,25 @@
 """From PATH and the flags to the records that a command is about."""
 
 import os
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from ..analysis.inputs import HUB, InputError, read_hub
-from ..analysis.ledger import ledgers_of
+from ..analysis.inputs import InputError, read_hub
 from ..analysis.record import Record
 from ..analysis.session import Session
 from ..analysis.settings import Binding
 from ..analysis.workspace import entry_problem
-from ..checks.config_field import SETTING
-from ..infer.events import ConfigRead, Lost
+from ..infer.events import Lost
 from ..project.definitions import Function
+from ..project.modules import Module
 from .arguments import Options
+from .flags import Flags
+from .processes import in_processes, process_count
 from .terminal import Terminal, shown_path
+
+Summary = TypeVar("Summary")
 
 
 class Selection:
@@ -44,38 +48,66 @@ class Selection:
             (folder for folder in (self.path, *self.path.parents) if folder in members), workspace.project.folder
         )
         self._base = home if options.format == "json" else Path.cwd()
-        self.records = self._records()
-        for notice in workspace.notices():
-            terminal.note(notice)
-        for broken in dict.fromkeys(code for record in self.records for code in record.visited if code.body.broken):
-            place = broken.place(next(iter(broken.item.gaps), 0), 0)
-            terminal.note(f"{self.shown(place.file.path)}:{place.line}: a syntax error limits the analysis", "warning")
+        self._bound = [entry for entry, binding in workspace.bound.items() if self._covers(entry, binding)]
+        for path, problem in workspace.settings.problems:
+            terminal.note(f"{self.shown(path)}: {problem}", "warning")
         if not workspace.project.crates:
             terminal.note("this project does not depend on candle")
 
     def shown(self, path: Path) -> str:
         return shown_path(path, self._base)
 
-    def _records(self) -> list[Record]:
-        workspace, options = self.workspace, self._options
-        bound = [entry for entry, binding in workspace.bound.items() if self._covers(entry, binding)]
-        for path, problem in workspace.settings.problems:
-            self._terminal.note(f"{self.shown(path)}: {problem}", "warning")
-        entries = [self._named(options.entry)] if options.entry else list(dict.fromkeys([*bound, *self._declared()]))
-        if options.entry or options.config or options.checkpoint or options.set or options.prefix is not None:
-            entries = self._bind(entries, bound)
-        records = []
+    def records(self) -> list[Record]:
+        options, flags = self._options, Flags(self._options, self.workspace, self._terminal)
+        entries = [self._named(options.entry)] if options.entry else list(dict.fromkeys(self._bound + self._declared()))
+        records = self._records_of(flags.bind(entries, self._bound) if options.binds else entries)
+        flags.check_symbols(records)
+        self._say(self._notes(records))
+        return records
+
+    def in_shares(self, summarise: Callable[[list[Record]], Summary]) -> list[Summary]:
+        """The summary of all the records, or in a large workspace one from each of several processes.
+
+        A bound model changes what is said of others, and a filter must see every key, so each needs one process.
+        """
+        options, workspace = self._options, self.workspace
+        is_alone = self.is_file or self._bound or options.binds or options.include or options.exclude
+        modules = [] if is_alone else list(workspace.project.modules_under(self.path))
+
+        def work(share: list[Module]) -> tuple[Summary, list[tuple[str, str]], bool]:
+            records = self._records_of(workspace.entries.declared_in(share, self.path), share[0] is modules[0])
+            return summarise(records), self._notes(records), any(record.is_bound for record in records)
+
+        if (count := process_count(len(modules))) > 1:
+            self._terminal.progress("looking for entries", at_once=True)
+            summaries, notes, are_bound = zip(*in_processes(work, modules, count), strict=True)
+            if not any(are_bound):
+                self._say(note for own in notes for note in own)
+                return list(summaries)
+        return [summarise(self.records())]
+
+    def _records_of(self, entries: list[Function], shows_progress: bool = True) -> list[Record]:
+        workspace, records = self.workspace, []
         for number, entry in enumerate(entries):
-            self._terminal.progress(f"{number + 1} of {len(entries)} entries: {entry.short_name}")
+            if shows_progress:
+                self._terminal.progress(f"{100 * number // len(entries)}% {entry.short_name}")
             records.append(workspace.record(entry))
             if entry in workspace.input_problems:
                 raise InputError(workspace.input_problems[entry])
-        self._check_symbols(records)
-        return [
-            record
-            for record in records
-            if options.entry or record.requests or record.seen(Lost) or options.command == "check"
+        keeps_empty = self._options.entry or self._options.command == "check"
+        return [record for record in records if keeps_empty or record.requests or record.seen(Lost)]
+
+    def _notes(self, records: list[Record]) -> list[tuple[str, str]]:
+        broken = dict.fromkeys(code for record in records for code in record.visited if code.body.broken)
+        places = (code.place(next(iter(code.item.gaps), 0), 0) for code in broken)
+        notes = [
+            (f"{self.shown(at.file.path)}:{at.line}: a syntax error limits the analysis", "warning") for at in places
         ]
+        return notes + [(notice, "note") for notice in self.workspace.notices()]
+
+    def _say(self, notes: Iterable[tuple[str, str]]) -> None:
+        for message, kind in dict.fromkeys(notes):
+            self._terminal.note(message, kind)
 
     def _covers(self, entry: Function, binding: Binding) -> bool:
         if entry.module.file.path.is_relative_to(self.path):
@@ -95,10 +127,10 @@ class Selection:
         workspace = self.workspace
         self._terminal.progress("looking for entries")
         if not self.is_file:
-            return workspace.entries.declared_in(workspace.project.modules_under(self.path))
+            return workspace.entries.declared_in(workspace.project.modules_under(self.path), self.path)
         if (module := workspace.project.module_of(self.path)) is None:
             return []
-        own = workspace.entries.declared_in([module], module.in_tests)
+        own = workspace.entries.declared_in([module], self.path, module.in_tests)
         if own and self._options.command != "check":
             return own
         reaching = (
@@ -107,58 +139,3 @@ class Selection:
             if module.in_tests or not function.in_tests
         )
         return own + [record.entry for records in reaching for record in records]
-
-    def _bind(self, entries: list[Function], bound: list[Function]) -> list[Function]:
-        """Flags override the manifest. Without `--entry`, they go to the entry that they evidently mean."""
-        workspace, options = self.workspace, self._options
-        if len(entries) > 1 and len(bound) == 1:
-            entries = bound
-        elif len(entries) > 1:
-            entries = [entry for entry in entries if workspace.unbound_record(entry).requests]
-        for entry in entries:
-            workspace.bind(entry, self._binding(entry, len(entries) == 1))
-        if not options.checkpoint or len(entries) == 1:
-            return entries
-        if not entries:
-            raise InputError("; ".join([f"no function in {options.path} loads tensors", *workspace.notices()]))
-        counts = {entry: sum(len(ledger.read) for ledger in ledgers_of(workspace.record(entry))) for entry in entries}
-        best = [entry for entry, count in counts.items() if count == max(counts.values())]
-        if len(best) > 1:
-            names = ", ".join("::".join(entry.path[1:]) for entry in best[:6]) + ", …" * (len(best) > 6)
-            raise InputError(
-                workspace.input_problems.get(best[0])
-                or f"say with --entry which function loads the checkpoint: {names}"
-            )
-        self._terminal.note(f"the checkpoint fits `{best[0].short_name}` best; --entry names another")
-        workspace.bind(best[0], self._binding(best[0], True))
-        return best
-
-    def _binding(self, entry: Function, is_certain: bool) -> Binding:
-        options, here = self._options, Path.cwd()
-        old = self.workspace.bound.get(entry) or Binding(entry.short_name, here)
-        sources = tuple(
-            source if source.startswith(HUB) else self._from(old.folder, source) for source in options.checkpoint
-        )
-        return replace(
-            old,
-            checkpoint=sources or old.checkpoint,
-            config=self._from(old.folder, options.config) if options.config else old.config,
-            prefix=old.prefix if options.prefix is None else options.prefix,
-            fixed=tuple(dict([*old.fixed, *options.set]).items()),
-            is_certain=is_certain,
-        )
-
-    @staticmethod
-    def _from(folder: Path, written: str) -> str:
-        return written if folder == Path.cwd() else os.path.abspath(written)
-
-    def _check_symbols(self, records: list[Record]) -> None:
-        for seen in (seen for record in records for seen in record.seen(ConfigRead)):
-            if seen.event.type_name == SETTING:
-                raise InputError(f"--set: {seen.event.problems[0].message}")
-        used = {name for record in records for name in self.workspace.symbols_set(record.entry)}
-        for name, _ in self._options.set:
-            if name not in used:
-                self._terminal.note(
-                    f"--set: no symbol is named `{name}`; `candle-ls keys` shows their names", "warning"
-                )

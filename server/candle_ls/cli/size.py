@@ -21,7 +21,7 @@ def run(options: Options, selection: Selection, terminal: Terminal) -> int:
     """With `--dtype` the filter selects what is converted, and otherwise what is counted."""
     wanted = KeyFilter(options)
     models: dict[Record, list[Amount]] = {}
-    for record in selection.records:
+    for record in selection.records():
         if options.dtype:
             found = amounts_of(record, rows_of(record), lambda key: options.dtype if wanted.keeps(key) else None)
         else:

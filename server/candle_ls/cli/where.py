@@ -11,7 +11,7 @@ from .terminal import Terminal
 
 def run(options: Options, selection: Selection, terminal: Terminal) -> int:
     key, wanted, styled = key_in(options.key), KeyFilter(options), terminal.styled
-    matches = [match for match in find_key(selection.records, key) if wanted.keeps(match.key)]
+    matches = [match for match in find_key(selection.records(), key) if wanted.keeps(match.key)]
     chains = [[site for site in match.request.chain() if site.node.end][::-1] for match in matches]
     if options.format == "json":
         listed = [

@@ -9,7 +9,7 @@ from ..analysis.record import Record, name_spot
 from ..analysis.session import Session
 from ..analysis.settings import TOOL
 from ..analysis.workspace import Workspace
-from ..checks.finding import Finding, Severity
+from ..checks.finding import SEVERITIES, Finding, Severity
 from ..checks.rules import ABOUT_THE_UNKNOWN, reported
 from ..project.definitions import Place
 from ..project.files import File
@@ -61,11 +61,14 @@ def findings_in(workspace: Workspace, modules: list[Module]) -> list[tuple[Findi
     files = {module.file for module in modules}
     records = [*map(workspace.record, workspace.bound)]
     records += [record for module in modules for own in workspace.records_for(module).values() for record in own]
-    return [
+    shown = [
         (finding, record)
         for finding, record in reported(records, workspace.settings)
         if finding.place.file in files or (record.is_bound and finding.code not in ABOUT_THE_UNKNOWN)
     ]
+    return sorted(
+        shown, key=lambda pair: (pair[0].place.file.path, pair[0].place.start, SEVERITIES.index(pair[0].severity))
+    )
 
 
 def _unusable(workspace: Workspace) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ from ..project.modules import Module
 def entries_in(workspace: Workspace, module: Module) -> list[Record]:
     """Those declared in the file that load something: bound ones, then public ones."""
     bound = [entry for entry in workspace.bound if entry.module.file is module.file]
-    declared = sorted(workspace.entries.declared_in([module], with_tests=True), key=lambda entry: not entry.item.public)
+    declared = workspace.entries.declared_in([module], module.file.path, with_tests=True)
     return [record for record in map(workspace.record, dict.fromkeys([*bound, *declared])) if record.requests]
 
 

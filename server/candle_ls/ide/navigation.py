@@ -65,5 +65,5 @@ def _is_member(row: Row, key: str) -> bool:
     )
     if is_vague or not pattern_of(row.key).fullmatch(key):
         return show_key(row.key) == key
-    members = row.keys()
+    members = row.members()
     return key in members or members == [show_key(row.key)] or row.first.read.status == "unsure"

@@ -1,0 +1,78 @@
+"""Makes bindings of `--config`, `--checkpoint`, `--prefix` and `--set`."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from ..analysis.inputs import HUB, InputError
+from ..analysis.ledger import ledgers_of
+from ..analysis.record import Record
+from ..analysis.settings import Binding
+from ..analysis.workspace import Workspace
+from ..checks.config_field import SETTING
+from ..infer.events import ConfigRead
+from ..project.definitions import Function
+from .arguments import Options
+from .terminal import Terminal
+
+
+class Flags:
+    def __init__(self, options: Options, workspace: Workspace, terminal: Terminal) -> None:
+        self._options = options
+        self._workspace = workspace
+        self._terminal = terminal
+
+    def bind(self, entries: list[Function], bound: list[Function]) -> list[Function]:
+        """Flags override the manifest. Without `--entry`, they go to the entry that they evidently mean."""
+        workspace, options = self._workspace, self._options
+        if len(entries) > 1 and len(bound) == 1:
+            entries = bound
+        elif len(entries) > 1:
+            entries = [entry for entry in entries if workspace.unbound_record(entry).requests]
+        for entry in entries:
+            workspace.bind(entry, self._binding(entry, len(entries) == 1))
+        if not options.checkpoint or len(entries) == 1:
+            return entries
+        if not entries:
+            raise InputError("; ".join([f"no function in {options.path} loads tensors", *workspace.notices()]))
+        counts = {entry: sum(len(ledger.read) for ledger in ledgers_of(workspace.record(entry))) for entry in entries}
+        best = [entry for entry, count in counts.items() if count == max(counts.values())]
+        if len(best) > 1:
+            names = ", ".join("::".join(entry.path[1:]) for entry in best[:6]) + ", …" * (len(best) > 6)
+            raise InputError(
+                workspace.input_problems.get(best[0])
+                or f"say with --entry which function loads the checkpoint: {names}"
+            )
+        self._terminal.note(f"the checkpoint fits `{best[0].short_name}` best; --entry names another")
+        workspace.bind(best[0], self._binding(best[0], True))
+        return best
+
+    def _binding(self, entry: Function, is_certain: bool) -> Binding:
+        options, here = self._options, Path.cwd()
+        old = self._workspace.bound.get(entry) or Binding(entry.short_name, here)
+        sources = tuple(
+            source if source.startswith(HUB) else self._from(old.folder, source) for source in options.checkpoint
+        )
+        return replace(
+            old,
+            checkpoint=sources or old.checkpoint,
+            config=self._from(old.folder, options.config) if options.config else old.config,
+            prefix=old.prefix if options.prefix is None else options.prefix,
+            fixed=tuple(dict([*old.fixed, *options.set]).items()),
+            is_certain=is_certain,
+        )
+
+    @staticmethod
+    def _from(folder: Path, written: str) -> str:
+        return written if folder == Path.cwd() else os.path.abspath(written)
+
+    def check_symbols(self, records: list[Record]) -> None:
+        for seen in (seen for record in records for seen in record.seen(ConfigRead)):
+            if seen.event.type_name == SETTING:
+                raise InputError(f"--set: {seen.event.problems[0].message}")
+        used = {name for record in records for name in self._workspace.symbols_set(record.entry)}
+        for name, _ in self._options.set:
+            if name not in used:
+                self._terminal.note(
+                    f"--set: no symbol is named `{name}`; `candle-ls keys` shows their names", "warning"
+                )
