@@ -42,7 +42,7 @@ def with_given_root(world: World, checkpoint: Checkpoint) -> World:
 def with_made_roots(scout: Record, binding: Binding, checkpoint: Checkpoint) -> World:
     """The scout is the record without a checkpoint. Raises InputError if it is not clear which root is meant."""
     used = {request.root for request in scout.requests}
-    made = [seen for seen in scout.seen(RootMade) if seen.event.root in used]
+    made = [seen for seen in scout.seen(RootMade) if seen.event.root in used or not used]
     names = {posixpath.basename(source.replace("\\", "/")) for source in binding.checkpoint}
     named = [seen for seen in made if any(posixpath.basename(file.path) in names for file in seen.event.root.files)]
     files = [seen for seen in made if seen.event.root.backing == "file"]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 from ..analysis.families import segments_of
@@ -52,7 +52,7 @@ class Causes:
         self._ledger = ledger
         self._unread = unread
         self._groups: dict[Cause, Group] = {}
-        self._left = list(dict.fromkeys(absent for request in ledger.requests for absent in _absent(request)))
+        self._left = dict.fromkeys(absent for request in ledger.requests for absent in _absent(request))
 
     def groups(self) -> list[Group]:
         for explain in (self._unseen, self._respelled):
@@ -70,7 +70,7 @@ class Causes:
 
     def _take(self, explain: Callable[[Absent], tuple[Cause, str | None] | None]) -> None:
         explained = [(absent, explain(absent)) for absent in self._left]
-        self._left = [absent for absent, answer in explained if answer is None]
+        self._left = dict.fromkeys(absent for absent, answer in explained if answer is None)
         for absent, answer in explained:
             if answer:
                 self._groups.setdefault(answer[0], Group(answer[0])).members[absent] = answer[1]
@@ -91,19 +91,14 @@ class Causes:
         return found and (Cause(found[0]), found[1])
 
     def _learn_changes(self) -> None:
-        tried: set[str] = set()
-        while self._unread.tensors and len(tried) < MAX_SEARCHES:
-            kinds = {outline(absent.key): absent for absent in reversed(self._left)}
-            first = next((kind for kind in reversed(kinds) if kind not in tried), None)
-            if first is None:
-                return
-            tried.add(first)
-            others = [absent.wanted for absent in list(kinds.values())[-_MAX_COMPARED:]]
-            change = self._unread.best_change(kinds[first].wanted, others)
+        kinds: dict[str, Absent] = {}
+        for absent in self._left if self._unread.tensors else ():
+            kinds.setdefault(outline(absent.key), absent)
+        for first in islice((absent for absent in kinds.values() if absent in self._left), MAX_SEARCHES):
+            others = [absent.wanted for absent in kinds.values() if absent in self._left]
+            change = self._unread.best_change(first.wanted, others[:_MAX_COMPARED])
             # Where a loop's numbers are off, each of its keys is meant for another, and not just this one.
-            if change and not (
-                kinds[first].request.loops and outline(".".join(change.old)) == outline(".".join(change.new))
-            ):
+            if change and not (first.request.loops and outline(".".join(change.old)) == outline(".".join(change.new))):
                 self._take_changed(change)
 
     def _take_changed(self, change: Change) -> None:

@@ -23,7 +23,8 @@ _MAX_SEPARATE = 3  # causes, where no key at all is found
 def missing_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
     causes = Causes(ledger, unread)
     groups = [group for group in causes.groups() if _is_evident(ledger, group)]
-    if not ledger.read and len(groups) > _MAX_SEPARATE:
+    is_unexplained = len(groups) > 1 and all(group.cause.kind == "absent" for group in groups)
+    if not ledger.read and (len(groups) > _MAX_SEPARATE or is_unexplained) and not _has_mismatch(ledger):
         groups = [Group(Cause("foreign"), {a: meant for group in groups for a, meant in group.members.items()})]
     for group in groups:
         requests = list(dict.fromkeys(absent.request for absent in group.members))
@@ -52,6 +53,10 @@ def failed_probes(record: Record) -> Iterator[Finding]:
             [Named(key)],
             [seen],
         )
+
+
+def _has_mismatch(ledger: Ledger) -> bool:
+    return any(request.read.status == "mismatch" for request in ledger.failures)
 
 
 def _is_evident(ledger: Ledger, group: Group) -> bool:

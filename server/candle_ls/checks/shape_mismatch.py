@@ -119,12 +119,22 @@ def split_items(text: str) -> list[str]:
 
 
 def _traced(site: Site, text: str) -> str:
-    """A parameter's name says little, so it gives way to what the caller passes."""
-    while (caller := site.visit.caller) and type(caller.node) is ir.Call and not site.visit.invocation.key.closure:
-        body = site.code.body
-        names = [p.name if type(p) is ir.Bind and body.names.count(p.name) == 1 else None for p in body.parameters]
-        if text not in names or len(names) != len(caller.node.args):
+    """A variable's name says little, so it gives way to what it was set to, or to what the caller passes."""
+    while (body := site.code.body).names.count(text) == 1 and body.names.index(text) not in body.mutable:
+        caller, names = site.visit.caller, [p.name if type(p) is ir.Bind else None for p in body.parameters]
+        if (
+            text in names
+            and caller
+            and type(caller.node) is ir.Call
+            and len(names) == len(caller.node.args)
+            and not site.visit.invocation.key.closure
+        ):
+            site, text = caller, argument_text(caller, names.index(text))
+        elif (let := re.search(rf"\blet {text} = ([^;]+);", (site.code.item.body or b"").decode())) and let[
+            1
+        ] not in body.names:
+            text = let[1]
+        else:
             break
-        site, text = caller, argument_text(caller, names.index(text))
     text = " ".join(text.split())
     return text if len(text) <= _MAX_QUOTED else text[:_MAX_QUOTED] + "…"

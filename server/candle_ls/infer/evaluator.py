@@ -14,7 +14,7 @@ from .conversion import coerce, default_of
 from .entry_arguments import entry_arguments
 from .events import CallKey, Invocation, Lost, Noted, Outcome, Prefix, Read, World
 from .frame import Diverged, Frame
-from .limits import MAX_CALL_DEPTH, MAX_PATIENT_STEPS, MAX_STEPS, OverLimit
+from .limits import MAX_CALL_DEPTH, MAX_PATIENT_STEPS, MAX_STEPS, STEPS_PER_STORED_TENSOR, OverLimit
 from .members import Members
 from .outcomes import conclude
 from .patterns import match_pattern
@@ -44,7 +44,8 @@ class Evaluator:
         self._pause = pause
         self._revision = 0
         self._depth = 0
-        self._limit = MAX_STEPS
+        stored = sum(len(checkpoint.tensors) for checkpoint in set(world.checkpoints.values()))
+        self._limit = self._most = MAX_STEPS + STEPS_PER_STORED_TENSOR * stored
         self._patience = MAX_PATIENT_STEPS
         self._next_check = 0
         self._calls: dict[CallKey, Invocation] = {}
@@ -86,7 +87,7 @@ class Evaluator:
             self._next_check = self.steps + _CHECK_EVERY
             self._pause()
             if self.steps > self._limit:
-                raise OverLimit(f"the analysis stops after {MAX_STEPS:,} steps", self.steps <= MAX_STEPS)
+                raise OverLimit(f"the analysis stops after {self._most:,} steps", self.steps <= self._most)
 
     @contextmanager
     def allowance(self, steps: int | None) -> Iterator[None]:

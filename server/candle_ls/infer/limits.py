@@ -1,6 +1,7 @@
 """Bounds on the work for one entry. docs/limits.md lists them."""
 
 MAX_STEPS = 150_000  # statements and passes of loops
+STEPS_PER_STORED_TENSOR = 4  # more, since a checkpoint can make every loop unroll
 KEYS_PER_STEP = 4  # what the members of a family cost
 MAX_VALUE_PARTS = 20_000  # in one tuple, array or struct, counted through all that it holds
 MAX_PATIENT_STEPS = 400_000  # more, for long loops that decide a shape
