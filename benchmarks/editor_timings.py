@@ -62,7 +62,12 @@ class Typist:
 
         def stroke_and_ask():
             position = self.stroke()
-            return self.client.ask(method, self.path, position=position) if method else self.hints()
+            params = {"position": position}
+            if method == "textDocument/codeAction":
+                params = {"range": {"start": position, "end": position}, "context": {"diagnostics": []}}
+            elif method == "workspace/symbol":
+                return self.client.request(method, {"query": "lm_head.weight"})
+            return self.client.ask(method, self.path, **params) if method else self.hints()
 
         found = []
         for _ in range(count):

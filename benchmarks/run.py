@@ -46,13 +46,23 @@ def editor_rows(crate, scratch):
     starts = [(editor.first_hints(crate, deberta), editor.empty_start(crate)) for _ in range(RUNS)]
     first, empty = map(median, zip(*starts, strict=True))
     row("Start to first hints on debertav2.rs", first, "an empty pygls server", empty, 2)
-    hints, hover, completion = editor.keystrokes(
+    hints, hover = editor.keystrokes(crate, deberta, (None, "textDocument/hover"))
         crate, deberta, (None, "textDocument/hover", "textDocument/completion")
     )
     row("Keystroke to fresh hints there, p95", hints, "one parse", editor.one_parse(deberta), 3)
     row("The same in with_tracing.rs", editor.keystrokes(crate, shared)[0], "debertav2.rs", hints, 2)
     row("Keystroke to hover, p95", hover, "hints", hints, 2)
-    row("Keystroke to completion, p95", completion, "hints", hints, 2)
+    bound = workloads.with_bound_bert(crate, scratch / "bound")
+    methods = {
+        "fresh hints": (None, 2),
+        "completion": ("textDocument/completion", 2),
+        "quick fixes": ("textDocument/codeAction", ""),
+        "the tree": ("candle-ls/models", ""),
+        "a key search of the crate": ("workspace/symbol", ""),
+    }
+    times = editor.keystrokes(bound, bound / "src/models/bert.rs", [method for method, _ in methods.values()])
+    for (answer, (_, goal)), ours in zip(methods.items(), times, strict=True):
+        row(f"Keystroke to {answer}, in bert.rs with a checkpoint", ours, "hints in debertav2.rs", hints, goal)
     large = workloads.ten_times(crate, scratch / "large")
     [in_large] = editor.keystrokes(large, large / "copy0/src/models/debertav2.rs")
     row("Keystroke in a workspace ten times the size", in_large, "one crate", hints, 1.2)
@@ -82,6 +92,12 @@ def command_rows(crate, scratch):
         process(CANDLE_LS, "check", user, *flags), process(sys.executable, "-c", workloads.DECODE_ONLY, flags[-1])
     )
     row("`check` of Mixtral, 92,583 tensors", ours, "decoding its header", floor, 5)
+    for words in (["size"], ["where", "lm_head.weight"]):
+        row(f"`{words[0]}` on it", *medians(process(CANDLE_LS, *words, user, *flags)), "`check`", ours)
+    small = workloads.fitting_checkpoint(user, "llama", scratch)
+    [ours] = medians(process(CANDLE_LS, "keys", user, *small))
+    for name, path in workloads.other_formats(scratch).items():
+        row(f"`keys` of Llama with a {name} file", *medians(process(CANDLE_LS, "keys", user, *small[:-1], path)), "a small safetensors file", ours)
 
 
 def rebuild_rows(crate, scratch):

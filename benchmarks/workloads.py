@@ -68,6 +68,36 @@ def fitting_checkpoint(crate, model, folder, **sizes):
     return [*flags, "--checkpoint", write_hollow_checkpoint(folder / f"{model}.safetensors", shapes)]
 
 
+def with_bound_bert(crate, folder):
+    """A copy of the crate whose manifest binds its BERT."""
+    copy = shutil.copytree(crate, folder)
+    *_, config, _, checkpoint = fitting_checkpoint(PROOF / "cases/models", "bert", copy)
+    with (copy / "Cargo.toml").open("a") as manifest:
+        manifest.write('\n[[package.metadata.candle-ls.models]]\nentry = "models::bert::BertModel::load"\n')
+        manifest.write(f'config = "{config.name}"\ncheckpoint = "{checkpoint.name}"\n')
+    return copy
+
+
+def other_formats(folder):
+    """The same 2,000 tensors as GGUF, with a vocabulary of 150,000 tokens, and as npz."""
+    import gguf
+    import numpy as np
+
+    arrays = {f"layers.{number}.weight": np.zeros((4, 4), np.float32) for number in range(2000)}
+    np.savez(folder / "model.npz", **arrays)
+    writer = gguf.GGUFWriter(folder / "model.gguf", "llama")
+    writer.add_token_list([f"<{token}>" for token in range(150_000)])
+    for key, array in arrays.items():
+        writer.add_tensor(key, array)
+    for step in (writer.write_header_to_file, writer.write_kv_data_to_file, writer.write_tensors_to_file, writer.close):
+        step()
+    return {
+        "GGUF": folder / "model.gguf",
+        "npz": folder / "model.npz",
+        "PyTorch": REPOSITORY / "tests/checkpoints/samples/plain.pth",
+    }
+
+
 def candle_graph():
     program = TOOLS / "candle-graph/bin/candle-graph"
     if not program.exists():

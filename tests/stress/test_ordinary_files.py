@@ -75,3 +75,8 @@ def test_each_spelling_of_a_uri_is_one_path(uri, ending):
 
 def test_buffer_that_is_no_file_has_no_path():
     assert path_of("untitled:Untitled-1") is None
+
+
+def test_lines_that_end_in_cr_alone_are_named_as_the_cause(demo):
+    demo.main.write_bytes(demo.main.read_bytes().replace(b"\n", b"\r"))
+    assert "CR alone" in demo.run("keys").err

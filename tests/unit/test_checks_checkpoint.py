@@ -206,3 +206,14 @@ def test_activation_that_candle_lacks_is_refused(crate):
     source = "#[derive(serde::Deserialize)] struct Config { act: Activation }\nfn load(cfg: Config, vb: VarBuilder) {}"
     assert brief(crate(source, config={"act": "gelu_fast"}).findings()) == [("error", "config-field", 1)]
     assert crate(source, config={"act": "gelu_new"}).findings() == []
+
+
+def test_one_absent_expert_among_hundreds_is_named_in_each_layer(crate):
+    body = "for l in 0..3 { let all = (0..300).map(|e| linear(4, 8, vb.pp(l).pp(e))).collect::<Result<Vec<_>>>()?; }"
+    stored = dense(*(f"{layer}.{expert}" for layer in range(3) for expert in range(300) if expert != 77))
+    [finding] = loading(crate, body, stored)
+    assert list(suggestions(finding)) == [f"{layer}.77.{leaf}" for layer in range(3) for leaf in ("weight", "bias")]
+
+
+def test_keys_says_when_serde_would_refuse_the_config(crate):
+    assert '`width` is "4", but must be a `usize`' in crate(STACK, config=SIZES | {"width": "4"}).run("keys").err

@@ -163,6 +163,9 @@ class Workspace:
         """What limits the analysis of the whole workspace."""
         found = sorted(self.project.problems)
         found += [f"{file.path} is not analysed: {file.problem}" for file in self.project.opened if file.problem]
+        for file in self.project.opened:
+            if b"\n" not in file.text and b"\r" in file.text.partition(b"//")[2]:
+                found.append(f"the lines of {file.path} end in CR alone, so its first `//` comment has no end")
         if absent := sorted(name.replace("_", "-") for name in self.project.absent if "candle" in name):
             found.append(f"the source of {', '.join(absent)} is not on this machine: `cargo fetch` brings it")
         return found

@@ -31,7 +31,7 @@ def main() -> NoReturn:
 
 def _run_to_the_end(options: Options) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         status = run(options)
         sys.stdout.flush()

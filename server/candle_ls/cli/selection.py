@@ -11,6 +11,7 @@ from ..analysis.record import Record
 from ..analysis.session import Session
 from ..analysis.settings import Binding
 from ..analysis.workspace import entry_problem
+from ..checks.config_field import config_fields
 from ..infer.events import Lost
 from ..project.definitions import Function
 from ..project.modules import Module
@@ -103,6 +104,8 @@ class Selection:
         notes = [
             (f"{self.shown(at.file.path)}:{at.line}: a syntax error limits the analysis", "warning") for at in places
         ]
+        for record in records if self._options.command != "check" else ():
+            notes += [(finding.message, "warning") for finding in config_fields(record)]
         return notes + [(notice, "note") for notice in self.workspace.notices()]
 
     def _say(self, notes: Iterable[tuple[str, str]]) -> None:

@@ -1,6 +1,7 @@
 """Runs a loop's body: once for all members where that is exact or nothing more is known, and else once for each."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..syntax import ir
@@ -19,6 +20,7 @@ MAX_IDLE_STEPS = 3000  # in a loop that loads nothing new, such as one that fill
 MAX_OPEN_EXITS = 32  # conditions, not known, under which an earlier pass left the loop
 _MIN_SAMPLE_STEPS = 300  # before the cost of the other passes is foreseen
 _MIN_FAMILY = 3
+_MIN_HALVED = 128  # more than any stack of layers, whose passes often differ
 _MAX_WIDENINGS = 5
 
 Body = Callable[[Value], object]
@@ -56,10 +58,25 @@ def repeat(frame: Frame, loop: Loop, start: Value, end: Value, body: Body) -> No
         if is_promising and frame.evaluator.speculates and _run_as_family(frame, loop, start, end or 0, body):
             return
         frame.restore(before)
-        if _run_each(frame, loop, start, end, body):
+        is_long = is_promising and _MIN_HALVED <= (end or 0) - start <= MAX_PASSES
+        can_halve = is_long and frame.evaluator.speculates and bool(frame.evaluator.world.checkpoints)
+        if _run_halves(frame, loop, start, end or 0, body) if can_halve else _run_each(frame, loop, start, end, body):
             return
         frame.restore(before)
     _run_widened(frame, loop, index_symbol(loop.name, start, end, frame.depth), body)
+
+
+def _run_halves(frame: Frame, loop: Loop, start: int, end: int, body: Body) -> bool:
+    """One absent expert among hundreds leaves the others alike."""
+    if end - start < 2 * _MIN_FAMILY:
+        return _run_each(frame, loop, start, end, body)
+    for first, last in pairwise((start, (start + end) // 2, end)):
+        before = frame.snapshot()
+        if not _run_as_family(frame, loop, first, last, body):
+            frame.restore(before)
+            if not _run_halves(frame, loop, first, last, body):
+                return False
+    return True
 
 
 def _run_each(frame: Frame, loop: Loop, start: int, end: int | None, body: Body) -> bool:
