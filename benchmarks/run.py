@@ -47,8 +47,6 @@ def editor_rows(crate, scratch):
     first, empty = map(median, zip(*starts, strict=True))
     row("Start to first hints on debertav2.rs", first, "an empty pygls server", empty, 2)
     hints, hover = editor.keystrokes(crate, deberta, (None, "textDocument/hover"))
-        crate, deberta, (None, "textDocument/hover", "textDocument/completion")
-    )
     row("Keystroke to fresh hints there, p95", hints, "one parse", editor.one_parse(deberta), 3)
     row("The same in with_tracing.rs", editor.keystrokes(crate, shared)[0], "debertav2.rs", hints, 2)
     row("Keystroke to hover, p95", hover, "hints", hints, 2)
@@ -97,7 +95,12 @@ def command_rows(crate, scratch):
     small = workloads.fitting_checkpoint(user, "llama", scratch)
     [ours] = medians(process(CANDLE_LS, "keys", user, *small))
     for name, path in workloads.other_formats(scratch).items():
-        row(f"`keys` of Llama with a {name} file", *medians(process(CANDLE_LS, "keys", user, *small[:-1], path)), "a small safetensors file", ours)
+        row(
+            f"`keys` of Llama with a {name} file",
+            *medians(process(CANDLE_LS, "keys", user, *small[:-1], path)),
+            "a small safetensors file",
+            ours,
+        )
 
 
 def rebuild_rows(crate, scratch):

@@ -11,7 +11,7 @@ from .equality import as_condition
 from .events import Called, Pass, Read
 from .frame import Diverged, Frame, Snapshot
 from .logic import BOOL, literals, truth
-from .structure import Unroll, carries_builder, refuse_speculation, substitute, widen
+from .structure import StoredUnalike, Unroll, carries_builder, refuse_speculation, substitute, widen
 from .symbols import MAX_ITEMS, items_of
 from .values import INDEX, OPAQUE, SPECULATIVE_SHIFT, Condition, Repeated, Seq, Sym, Type, Value
 
@@ -54,29 +54,29 @@ def repeat(frame: Frame, loop: Loop, start: Value, end: Value, body: Body) -> No
         if end is not None and end <= start:
             return
         before = frame.snapshot()
-        is_promising = end is not None and end - start >= _MIN_FAMILY and any(map(carries_builder, frame.slots))
-        if is_promising and frame.evaluator.speculates and _run_as_family(frame, loop, start, end or 0, body):
-            return
-        frame.restore(before)
-        is_long = is_promising and _MIN_HALVED <= (end or 0) - start <= MAX_PASSES
-        can_halve = is_long and frame.evaluator.speculates and bool(frame.evaluator.world.checkpoints)
-        if _run_halves(frame, loop, start, end or 0, body) if can_halve else _run_each(frame, loop, start, end, body):
+        if _run_known(frame, loop, start, end, body, _MIN_HALVED):
             return
         frame.restore(before)
     _run_widened(frame, loop, index_symbol(loop.name, start, end, frame.depth), body)
 
 
-def _run_halves(frame: Frame, loop: Loop, start: int, end: int, body: Body) -> bool:
-    """One absent expert among hundreds leaves the others alike."""
-    if end - start < 2 * _MIN_FAMILY:
-        return _run_each(frame, loop, start, end, body)
-    for first, last in pairwise((start, (start + end) // 2, end)):
+def _run_known(frame: Frame, loop: Loop, start: int, end: int | None, body: Body, least_halved: int) -> bool:
+    """As one family, or in halves where one absent expert leaves hundreds of others alike, or pass by pass."""
+    if (
+        end is not None
+        and end - start >= _MIN_FAMILY
+        and frame.evaluator.speculates
+        and any(map(carries_builder, frame.slots))
+    ):
         before = frame.snapshot()
-        if not _run_as_family(frame, loop, first, last, body):
-            frame.restore(before)
-            if not _run_halves(frame, loop, first, last, body):
-                return False
-    return True
+        refusal = _run_as_family(frame, loop, start, end, body)
+        if refusal is None:
+            return True
+        frame.restore(before)
+        if refusal is StoredUnalike and end - start >= least_halved:
+            halves = pairwise((start, (start + end) // 2, end))
+            return all(_run_known(frame, loop, first, last, body, 2 * _MIN_FAMILY) for first, last in halves)
+    return _run_each(frame, loop, start, end, body)
 
 
 def _run_each(frame: Frame, loop: Loop, start: int, end: int | None, body: Body) -> bool:
@@ -150,8 +150,8 @@ def _changed_slots(frame: Frame, loop: Loop, before: Snapshot) -> list[int]:
     ]
 
 
-def _run_as_family(frame: Frame, loop: Loop, start: int, end: int, body: Body) -> bool:
-    """Whether one pass could stand for all of them."""
+def _run_as_family(frame: Frame, loop: Loop, start: int, end: int, body: Body) -> type[Unroll] | None:
+    """None if one pass could stand for all of them, and else why not."""
     before, own = frame.snapshot(), 1 << frame.depth
     index = index_symbol(loop.name, start, end, frame.depth, own << SPECULATIVE_SHIFT)
     try:
@@ -159,16 +159,16 @@ def _run_as_family(frame: Frame, loop: Loop, start: int, end: int, body: Body) -
     except Unroll as refusal:
         if refusal.loops & (own - 1) or not refusal.loops & own:
             raise
-        return False
+        return type(refusal)
     except Diverged:
-        return False
+        return Unroll
     events, exits, _, _ = before.lengths
     if len(frame.events) == events or len(frame.exits) > exits or _changed_slots(frame, loop, before):
-        return False
+        return Unroll
     if any(type(frame.slots[slot]) not in (Seq, Repeated) for slot in loop.appended):
-        return False
+        return Unroll
     _append_all(frame, loop, index, before)
-    return True
+    return None
 
 
 def _run_widened(frame: Frame, loop: Loop, index: Sym, body: Body) -> None:

@@ -38,6 +38,10 @@ class Unroll(Exception):
         self.loops = flags >> SPECULATIVE_SHIFT
 
 
+class StoredUnalike(Unroll):
+    """Only the checkpoint tells them apart."""
+
+
 def refuse_speculation(value: Value) -> None:
     if type(value) is Sym and value.flags >> SPECULATIVE_SHIFT:
         raise Unroll(value.flags)

@@ -12,7 +12,7 @@ from ..logic import BOOL
 from ..methods import call_method
 from ..registry import Use
 from ..show import show_key
-from ..structure import Unroll, flat, refuse_speculation
+from ..structure import StoredUnalike, flat, refuse_speculation
 from ..symbols import field_of, items_of
 from ..text import concat, formatted
 from ..values import LOADS, OPAQUE, PROBE, Builder, Choice, Condition, Seq, Struct, Sym, Tensor, Value
@@ -103,7 +103,7 @@ def _compare(frame: Frame, read: Read) -> tuple[int, ...] | None:
     shapes = {stored and stored.shape for stored in found}
     if len(shapes) > 1:
         assert isinstance(key, Sym)
-        raise Unroll(key.flags)
+        raise StoredUnalike(key.flags)
     shape = shapes.pop()
     read.status = (
         "missing" if shape is None else "found" if not read.checks_shape or fits(read.shape, shape) else "mismatch"
@@ -133,7 +133,7 @@ def probe(frame: Frame, node: ir.Located, builder: Builder, key: Value) -> Condi
             else {m in tensors for m in members}
         )
         if len(answers) > 1:
-            raise Unroll(key.flags)
+            raise StoredUnalike(key.flags)
         atom.known = answers.pop()
         answer = atom.known or atom
     frame.note(node, Probe(root, key, answer, builder=builder))
