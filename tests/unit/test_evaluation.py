@@ -123,3 +123,8 @@ def test_range_is_seen_through_a_progress_bar(crate):
         fn load(vb: VarBuilder) { for n in Shown(0..2) { vb.get(1, &format!("h.{n}")); } }
     """
     assert crate(source).keys() == ["h.0", "h.1"]
+
+
+def test_value_of_a_break_may_stand_in_parentheses(crate):
+    source = "fn load(vb: VarBuilder) -> Result<Tensor> { let n = 'size: { break 'size (1 + 2); 9 }; vb.get(n, \"x\") }"
+    assert rows(crate(source)) == [("x", [3], None)]

@@ -171,6 +171,14 @@ class Lowerer:
         arguments = [
             n for n, attributes in attributed(node.child_by_field_name("arguments")) if self.enabled(attributes)
         ]
+        if (
+            function.type == "break_expression"
+            and node.parent
+            and node.parent.type in ("expression_statement", "block", "match_arm")
+        ):
+            # The grammar takes `break 'label (value)` for a call.
+            values = [self.expr(argument) for argument in arguments]
+            return ir.Jump("break", _label(function), values[0] if len(values) == 1 else ir.Tuple(values))
         spans, name_end = [self.span(argument) for argument in arguments], self.span(function)[1]
         if function.type != "field_expression":
             callee = self.expr(whole)
