@@ -132,3 +132,18 @@ def test_edit_that_would_break_another_caller_is_not_offered(crate):
         fn load(vb: VarBuilder) -> Result<Linear> { block(vb.pp("a"))?; block(vb.pp("b")) }
     """
     assert crate(source, checkpoint=dense("a.proj", "b.project")).fixes() == []
+
+
+@pytest.mark.parametrize("stored", ["attention", "net.attn"])
+def test_mistake_on_several_lines_is_corrected_on_each(crate, stored):
+    body = "".join(f'linear(4, 8, vb.pp("{name}"))?;' for name in ("attn.q", "attn.k", "head"))
+    source = f"fn load(vb: VarBuilder) -> Result<()> {{ {body} Ok(()) }}"
+    assert source.replace("attn", stored) in fixed(
+        crate(source, checkpoint=dense(f"{stored}.q", f"{stored}.k", "head"))
+    )
+
+
+def test_ignoring_covers_every_key_of_its_finding(crate):
+    source = 'fn load(vb: VarBuilder) { for i in 0..2 { linear(4, 8, vb.pp(i).pp("a")); } }'
+    stored = dense(*(f"{i}.{name}" for i in range(2) for name in ("a", "fc1", "fc2", "x[0]")))
+    assert 'ignore-unused = ["*.fc1.*", "*.fc2.*", "*.x[[]0].*"]' in fixed(crate(source, checkpoint=stored))

@@ -17,8 +17,8 @@ def config_named(record: Record) -> Iterator[Finding]:
     found: list[tuple[Site, Sym, list[Request]]] = [(r, r.read.chosen_by, [r]) for r in record.live if r.read.chosen_by]
     for symbol, site, requests in holes_in(record):
         is_in_leaf = isinstance(site, Request) and site.read.via in catalog.LAYERS
-        # A plain parameter of an entry is for its caller to choose, and is no config.
         is_index = symbol.flags & (INDEX | COUNTER) and is_numeric(symbol)
+        # A plain parameter of an entry is for its caller to choose, and is no config.
         if not symbol.flags & OPAQUE and not is_index and (is_in_leaf or _has_field(symbol)):
             found.append((origin_of(site, symbol), symbol, requests))
     groups: dict[object, tuple[Site, dict[str, None], list[Request]]] = {}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..analysis.inputs import InputError
+from ..analysis.ledger import ledgers_of
 from ..analysis.record import Record, Request
 from ..analysis.session import Session
 from ..analysis.workspace import Workspace
@@ -31,15 +32,15 @@ class _Entry(NamedTuple):
     file: Path
     path: tuple[str, ...]
 
+    def found_in(self, workspace: Workspace) -> list[Function]:
+        return [one for one in workspace.entries.named("::".join(self.path)) if one.module.file.path == self.file]
+
 
 def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: Record) -> list[Fix]:
     """Every candidate is made before any is tried, since a try moves the text under the finding."""
     candidates = [(fix, fix.result) for fix in islice(_candidates(finding, record), _MAX_TRIED)]
-    entries = [_Entry(entry.module.file.path, entry.path) for entry in dict.fromkeys([record.entry, *workspace.bound])]
-    before, own = (
-        _faults(workspace, [record.entry, *workspace.bound]),
-        {(finding.code, named.key) for named in finding.keys},
-    )
+    judged = list(dict.fromkeys([record.entry, *workspace.bound]))
+    entries, before = [_Entry(entry.module.file.path, entry.path) for entry in judged], _Verdict.of(workspace, judged)
     settings: list[Fix] = []
     if finding.code == "unused-tensor" and isinstance(finding.cause, tuple):
         with suppress(InputError):
@@ -47,39 +48,32 @@ def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: 
     for fix, text in candidates:
         with session.trying(fix.file.path, text):
             fresh = session.workspace_of(fix.file.path)
-            functions = [
-                one
-                for entry in entries
-                for one in fresh.entries.named("::".join(entry.path))
-                if one.module.file.path == entry.file
-            ]
-            after = _faults(fresh, functions)
-        # A wrong prefix may hide another fault, but the fix must leave fewer.
-        if len(functions) == len(entries) and _clears(finding, own, before, after):
+            functions = [function for entry in entries for function in entry.found_in(fresh)]
+            after = _Verdict.of(fresh, functions)
+        if len(functions) == len(entries) and _clears(finding, before, after):
             return [fix, *settings]
     return settings
 
 
-def _faults(workspace: Workspace, entries: list[Function]) -> set[tuple[str, str]]:
-    findings = (finding for entry in entries for finding in findings_of(workspace.record(entry)))
-    return {
-        (finding.code, named.key)
-        for finding in findings
-        if finding.severity in ("error", "warning") or finding.code == "unused-tensor"
-        for named in finding.keys
-    }
+class _Verdict(NamedTuple):
+    read: set[tuple[int, str]]  # by the number of the entry
+    named: set[tuple[str, str]]  # each key that a finding names, with its code
+    faults: int
+
+    @staticmethod
+    def of(workspace: Workspace, entries: list[Function]) -> "_Verdict":
+        records = list(map(workspace.record, entries))
+        read = {(n, key) for n, record in enumerate(records) for ledger in ledgers_of(record) for key in ledger.read}
+        findings = [finding for record in records for finding in findings_of(record)]
+        faults = sum(len(finding.keys) for finding in findings if finding.severity == "error")
+        return _Verdict(read, {(finding.code, named.key) for finding in findings for named in finding.keys}, faults)
 
 
-def _clears(
-    finding: Finding, own: set[tuple[str, str]], before: set[tuple[str, str]], after: set[tuple[str, str]]
-) -> bool:
-    def errors(faults: set[tuple[str, str]]) -> int:
-        return sum(code != "unused-tensor" for code, _ in faults)
-
-    meant = {named.suggest for named in finding.keys}
-    is_meant_read = not any(code == "unused-tensor" and key in meant for code, key in after)
-    has_fewer = errors(after) < errors(before) or (finding.code == "unused-tensor" and errors(after) == errors(before))
-    return own.isdisjoint(after) and is_meant_read and has_fewer
+def _clears(finding: Finding, before: _Verdict, after: _Verdict) -> bool:
+    """A wrong prefix may hide another fault. But nothing that was found may be lost, and no fault be added."""
+    is_gone = after.named.isdisjoint((finding.code, named.key) for named in finding.keys)
+    is_better = after.faults < before.faults or (after.faults == before.faults and len(after.read) > len(before.read))
+    return is_gone and is_better and before.read <= after.read
 
 
 def _candidates(finding: Finding, record: Record) -> Iterator[Fix]:

@@ -59,15 +59,8 @@ def hover_at(workspace: Workspace, module: Module, offset: int) -> Hover | None:
         if span := next((span for span in _handles(function, node) if span[0] <= at <= span[1]), None):
             place, title = function.place(*span), _name_of(function, node)
             if node in usage.loads:
-                return Hover(
-                    place,
-                    _sections(
-                        [
-                            _Caller(load.record, load.site, f"**{plain(title)}**", load.shown)
-                            for load in usage.loads[node]
-                        ]
-                    ),
-                )
+                callers = [_Caller(one.record, one.site, f"**{plain(title)}**", one.shown) for one in usage.loads[node]]
+                return Hover(place, _sections(callers))
             if node in usage.variables:
                 return Hover(place, _variable_text(usage.variables[node]))
             return _builder_hover(place, title, usage.builders[node])

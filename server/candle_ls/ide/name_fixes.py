@@ -37,8 +37,22 @@ def name_fixes(record: Record, requests: list[Request], change: Change) -> Itera
         yield from (fix for site in whole for fix in _without_push(site, old))
     if not old:
         yield from _with_push(record, requests, change)
+    yield from _in_each_literal(record, requests, change)
     for site in writers:
         yield from _in_literals(site, change)
+
+
+def _in_each_literal(record: Record, requests: list[Request], change: Change) -> Iterator[Fix]:
+    """One mistake may be written out on several lines."""
+    start, fixes = change.span.start, list[Fix]()
+    for request in {tuple(site.node for site in one.chain()): one for one in requests}.values():
+        pushes = [push for push in pushes_of(record, request) if start in push.segments]
+        site, first = (
+            (pushes[0].site, pushes[0].segments.start) if pushes else (request, depth_of(request.read.builder))
+        )
+        fixes += islice(_in_literals(site, change, start - first), is_own(site.code))
+    if fixes and all(fix.file is fixes[0].file for fix in fixes):
+        yield fixes[0]._replace(edits=list(dict.fromkeys(edit for fix in fixes for edit in fix.edits)))
 
 
 def _source(site: Site) -> bytes:
@@ -51,7 +65,7 @@ def fix_at(site: Site, title: str, *edits: Edit) -> Fix:
     return Fix(title, place.file, [Edit(place.start + start, place.start + end, text) for start, end, text in edits])
 
 
-def _in_literals(site: Site, change: Change) -> Iterator[Fix]:
+def _in_literals(site: Site, change: Change, only_at: int | None = None) -> Iterator[Fix]:
     old, new = ".".join(change.old), ".".join(change.new)
     title = (
         f"Change `{old}` to `{new}`"
@@ -68,7 +82,7 @@ def _in_literals(site: Site, change: Change) -> Iterator[Fix]:
             for at in range(len(segments) - len(change.old) + 1):
                 written = _rewritten(segments[at : at + len(change.old)], change, is_format)
                 changed = segments[:at] + (written or []) + segments[at + len(change.old) :]
-                if written is not None and changed:
+                if written is not None and changed and only_at in (None, at):
                     yield fix_at(site, title, Edit(*literal.span(1), ".".join(changed)))
 
 
