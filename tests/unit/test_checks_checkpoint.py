@@ -217,3 +217,21 @@ def test_one_absent_expert_among_hundreds_is_named_in_each_layer(crate):
 
 def test_keys_says_when_serde_would_refuse_the_config(crate):
     assert '`width` is "4", but must be a `usize`' in crate(STACK, config=SIZES | {"width": "4"}).run("keys").err
+
+
+def test_wrong_name_in_a_block_that_two_towers_share_is_one_finding_on_its_line(crate):
+    [finding] = crate(
+        """
+        fn block(vb: VarBuilder) -> Result<Linear> {
+            linear(4, 8, vb.pp("qx"))?;
+                       //^ error missing-tensor
+            linear(4, 8, vb.pp("k"))
+        }
+        fn load(vb: VarBuilder) -> Result<Linear> {
+            block(vb.pp("encoder.block.attention"))?;
+            block(vb.pp("decoder.block.attention"))
+        }
+        """,
+        checkpoint=dense(*(f"{tower}.block.attention.{name}" for tower in ("encoder", "decoder") for name in "qk")),
+    ).check_findings()
+    assert all(meant == key.replace("qx", "q") for key, meant in suggestions(finding).items())

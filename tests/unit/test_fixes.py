@@ -147,3 +147,16 @@ def test_ignoring_covers_every_key_of_its_finding(crate):
     source = 'fn load(vb: VarBuilder) { for i in 0..2 { linear(4, 8, vb.pp(i).pp("a")); } }'
     stored = dense(*(f"{i}.{name}" for i in range(2) for name in ("a", "fc1", "fc2", "x[0]")))
     assert 'ignore-unused = ["*.fc1.*", "*.fc2.*", "*.x[[]0].*"]' in fixed(crate(source, checkpoint=stored))
+
+
+@pytest.mark.parametrize(
+    "wrong", ["linear(4, 8, vb.clone())", 'linear(8, 4, vb.pp("q"))', 'linear_no_bias(4, 8, vb.pp("q"))']
+)
+def test_mistake_in_a_block_that_two_towers_share_has_one_finding_and_one_fix(crate, wrong):
+    source = f"""
+        fn block(vb: VarBuilder) -> Result<Linear> {{ linear(4, 8, vb.pp("k"))?; {wrong} }}
+        fn load(vb: VarBuilder) -> Result<Linear> {{ block(vb.pp("encoder"))?; block(vb.pp("decoder")) }}
+    """
+    demo = crate(source, checkpoint=dense("encoder.q", "encoder.k", "decoder.q", "decoder.k"))
+    assert [finding["line"] for finding in demo.findings()] == [3]
+    assert 'linear(4, 8, vb.pp("q"))' in fixed(demo)

@@ -1,6 +1,6 @@
 """Where in the user's own code something is shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from ..infer.structure import contents
 from ..infer.text import pieces_of
 from ..infer.values import OPAQUE, Choice, Maybe, Sym, Value
 from ..project.definitions import Declared
-from .record import Record, Request, Site, Spot
+from ..syntax import ir
+from .record import Fate, Record, Request, Site, Spot
 
 _MAX_DEPTH, _MAX_SEARCHED = 2, 50  # of the structs and their fields that an argument is searched in
 
@@ -36,16 +37,29 @@ def common_site(sites: Sequence[Site]) -> Site | None:
     return shared[-1] if shared else None
 
 
-def fixable_site(record: Record, site: Site, faulty: Sequence[Site]) -> Site:
+class Placer:
     """Steps out of dependencies, and out of helpers that also serve callers at which nothing is wrong."""
-    blamed = {outer.node for one in {s.visit: s for s in (site, *faulty)}.values() for outer in one.chain()}
-    site = own_site(site)
-    while site.visit.caller and is_own(site.visit.caller.code):
-        callers = {visit.caller.node for visit in record.visited[site.code] if visit.caller}
-        if callers <= blamed:
-            break
-        site = own_site(site.visit.caller)
-    return site
+
+    def __init__(self, record: Record, faulty: Iterable[Site]) -> None:
+        self._record = record
+        self._blamed = {outer.node for site in {one.visit: one for one in faulty}.values() for outer in site.chain()}
+        self._is_shared: dict[ir.Located, bool] = {}
+
+    def site(self, site: Site) -> Site:
+        site = own_site(site)
+        while site.visit.caller and is_own(site.visit.caller.code) and self._serves_others(site):
+            site = own_site(site.visit.caller)
+        return site
+
+    def _serves_others(self, site: Site) -> bool:
+        if site.node not in self._is_shared:
+            self._is_shared[site.node] = any(
+                any(noted.node is site.node for noted in visit.invocation.events)
+                and any(request.fate is Fate.READ for request in self._record.requests[visit.first : visit.last])
+                for visit in self._record.visited[site.code]
+                if visit.caller and visit.caller.node not in self._blamed
+            )
+        return self._is_shared[site.node]
 
 
 def origin_of(site: Site, symbol: Sym) -> Site:

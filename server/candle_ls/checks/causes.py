@@ -46,6 +46,10 @@ class Group:
     cause: Cause
     members: dict[Absent, str | None] = field(default_factory=dict)  # each with the key that was meant
 
+    @property
+    def requests(self) -> list[Request]:
+        return list(dict.fromkeys(absent.request for absent in self.members))
+
 
 class Causes:
     def __init__(self, ledger: Ledger, unread: Unread) -> None:

@@ -1,11 +1,11 @@
 """`missing-tensor`: the load would fail for want of a key."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..analysis.families import segments_of
 from ..analysis.ledger import Ledger
 from ..analysis.record import Record, Request, Site, name_spot
-from ..analysis.sites import common_site, fixable_site, own_site
+from ..analysis.sites import Placer, common_site
 from ..analysis.size import counted
 from ..analysis.trail import pushes_of
 from ..infer.events import Probe, RootMade
@@ -26,13 +26,12 @@ def missing_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
     is_unexplained = len(groups) > 1 and all(group.cause.kind == "absent" for group in groups)
     if not ledger.read and (len(groups) > _MAX_SEPARATE or is_unexplained) and not _has_mismatch(ledger):
         groups = [Group(Cause("foreign"), {a: meant for group in groups for a, meant in group.members.items()})]
-    for group in groups:
-        requests = list(dict.fromkeys(absent.request for absent in group.members))
+    for site, group in _by_line(ledger, groups):
+        requests = group.requests
         keys = list({absent.key: Named(absent.key, meant) for absent, meant in group.members.items()}.values())
-        site = _site(ledger, group.cause, requests)
         message = _message(ledger, causes, group.cause, keys, requests[0]) + _also_tried(ledger.record, requests[0])
         is_certain = any(absent.is_certain for absent in group.members)
-        spot = site.spot if site else name_spot(ledger.record.entry)
+        spot = Placer(ledger.record, [site, *requests]).site(site).spot if site else name_spot(ledger.record.entry)
         yield Finding(CODE, "error" if is_certain else "warning", message, spot, keys, requests, group.cause)
     if ledger.checkpoint.refusal and ledger.checkpoint.format == "gguf":
         message = f"candle cannot open {ledger.checkpoint.name}: {ledger.checkpoint.refusal}"
@@ -49,7 +48,7 @@ def failed_probes(record: Record) -> Iterator[Finding]:
             "config-field" if probe.is_metadata else CODE,
             "error",
             message,
-            fixable_site(record, seen, []).spot,
+            Placer(record, [seen]).site(seen).spot,
             [Named(key)],
             [seen],
         )
@@ -67,6 +66,22 @@ def _is_evident(ledger: Ledger, group: Group) -> bool:
     return any(request.loops == loops and request.read.members for request in ledger.requests)
 
 
+def _by_line(ledger: Ledger, groups: list[Group]) -> Iterable[tuple[Site | None, Group]]:
+    """One wrong name in a block that the encoder and the decoder share is one cause."""
+    merged: dict[object, tuple[Site | None, Group]] = {}
+    for group in groups:
+        site, (kind, detail) = _site(ledger, group.cause, group.requests), group.cause
+        name = (
+            (detail.old, detail.new)
+            if isinstance(detail, Change)
+            else detail.rpartition(".")[2]
+            if kind == "absent"
+            else detail
+        )
+        merged.setdefault((site and site.node, kind, name), (site, group))[1].members.update(group.members)
+    return merged.values()
+
+
 def _site(ledger: Ledger, cause: Cause, requests: list[Request]) -> Site | None:
     """The line to change. None is the entry itself."""
     record, first = ledger.record, requests[0]
@@ -77,12 +92,12 @@ def _site(ledger: Ledger, cause: Cause, requests: list[Request]) -> Site | None:
         site = site or (first if change.old or change.context else None)
     elif cause.kind == "nested":
         made = next((seen for seen in record.seen(RootMade) if seen.event.root == first.root), None)
-        return made and own_site(made)
+        return made
     elif cause.kind == "foreign":
         site = common_site(requests)
     elif cause.kind == "absent":
         site = common_site(requests) or first
-    return site and fixable_site(record, site, requests)
+    return site
 
 
 def _message(ledger: Ledger, causes: Causes, cause: Cause, keys: list[Named], first: Request) -> str:

@@ -100,7 +100,9 @@ class Change(NamedTuple):
         if not old or not new:
             return 0.9
         initials = self.old[-1][:1].lower() == self.new[-1].rpartition("_")[2][:1].lower() or old[0] == new[0]
-        return SequenceMatcher(None, old, new).ratio() + 0.2 * (initials + (old in new or new in old))
+        # A long span looks alike through its middle, but is really two changes.
+        spanned = min(len(self.old), len(self.new)) - 1
+        return SequenceMatcher(None, old, new).ratio() + 0.2 * (initials + (old in new or new in old) - spanned)
 
 
 class Wanted(NamedTuple):

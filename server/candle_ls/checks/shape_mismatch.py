@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..analysis.families import shape_text
 from ..analysis.ledger import Ledger
 from ..analysis.record import Fate, Request, Site
-from ..analysis.sites import fixable_site
+from ..analysis.sites import Placer
 from ..infer.candle import catalog
 from ..infer.candle.reads import Shape, fits
 from ..syntax import ir
@@ -18,16 +18,16 @@ _MAX_QUOTED = 60
 
 
 def shape_mismatches(ledger: Ledger) -> Iterator[Finding]:
+    faulty = [request for request in ledger.requests if _is_faulty(ledger, request)]
+    placer = Placer(ledger.record, faulty)
     groups: dict[object, list[Request]] = {}
     swapped: set[object] = set()  # a layer's bias is then wrong too
-    for request in ledger.requests:
-        if _is_faulty(ledger, request):
-            wanted, stored = _shapes(ledger, request)
-            differing = frozenset((wanted[at], stored[at]) for at in _differing(wanted, stored))
-            swapped.update([(request.visit, request.node)] * _is_transposed(wanted, stored))
-            is_own_fault = not differing or (request.visit, request.node) in swapped
-            shared = tuple(site.node for site in request.chain()) if is_own_fault else differing
-            groups.setdefault((request.fate, shared), []).append(request)
+    for request in faulty:
+        wanted, stored = _shapes(ledger, request)
+        differing = frozenset((wanted[at], stored[at]) for at in _differing(wanted, stored))
+        swapped.update([(request.visit, request.node)] * _is_transposed(wanted, stored))
+        is_own_fault = not differing or (request.visit, request.node) in swapped
+        groups.setdefault((request.fate, placer.site(request).spot if is_own_fault else differing), []).append(request)
     for requests in groups.values():
         first = requests[0]
         wanted, stored = _shapes(ledger, first)
@@ -36,7 +36,7 @@ def shape_mismatches(ledger: Ledger) -> Iterator[Finding]:
         message += f"but the code asks for {shape_text(wanted)}" + _explanation(first, wanted, stored)
         message += f" ({len(keys) - 1:,} more like it)" * (len(keys) > 1)
         message += "; the failure is swallowed, so the tensor is dropped" * (first.fate is Fate.RECOVERED)
-        spot = fixable_site(ledger.record, first, requests).spot
+        spot = placer.site(first).spot
         cause = TRANSPOSED if _is_transposed(wanted, stored) else None
         yield Finding(CODE, "error" if first.fate is Fate.FAILS else "warning", message, spot, keys, requests, cause)
 

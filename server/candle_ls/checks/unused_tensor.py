@@ -8,7 +8,7 @@ from glob import escape
 
 from ..analysis.ledger import Ledger
 from ..analysis.record import LIVE, Request, Spot, name_spot
-from ..analysis.sites import common_site, fixable_site
+from ..analysis.sites import Placer, common_site
 from .finding import Finding, Named, listed
 from .renaming import Unread, outline
 
@@ -49,10 +49,15 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
     readers = _readers(ledger)
     tops = {outline(module) for module in readers if "." not in module}
     groups: dict[tuple[Spot, str | None], list[tuple[_Branch, list[Request]]]] = {}
-    for branch in _branches(keys, readers):
-        requests = [request for module in branch.modules for request in readers.get(module, ())]
+    beside = [(one, [r for module in one.modules for r in readers.get(module, ())]) for one in _branches(keys, readers)]
+    placer = Placer(record, (request for branch, requests in beside if branch.is_leaf for request in requests))
+    for branch, requests in beside:
         site = (common_site(requests) or (requests[0] if branch.is_leaf else None)) if requests else None
-        spot = fixable_site(record, site, requests).spot if site else name_spot(record.entry)
+        spot = (
+            (placer if branch.is_leaf else Placer(record, requests)).site(site).spot
+            if site
+            else name_spot(record.entry)
+        )
         apart = outline(branch.pattern) if _stands_apart(branch, tops) else None
         groups.setdefault((spot, apart), []).append((branch, requests if branch.is_leaf else []))
     for (spot, apart), group in groups.items():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ..analysis.record import Record, Request, Site
-from ..analysis.sites import common_site, is_own
+from ..analysis.sites import is_own
 from ..analysis.trail import depth_of, pushes_of
 from ..checks.renaming import Change
 from ..infer.events import Prefix
@@ -114,9 +114,9 @@ def _without_push(site: Site, old: str) -> Iterator[Fix]:
 def _with_push(record: Record, requests: list[Request], change: Change) -> Iterator[Fix]:
     new, depth = ".".join(change.new), len(change.context)
     title, push = f"Add the prefix `{new}`", f'.pp("{rust_string(new)}")'
-    shared = common_site(requests)
-    for site in shared.chain() if shared else ():
-        if is_own(site.code) and type(site.node) is ir.Call:
+    shared = set.intersection(*({site.node for site in request.chain()} for request in requests))
+    for site in requests[0].chain():
+        if site.node in shared and is_own(site.code) and type(site.node) is ir.Call:
             yield from _around_argument(record, site, depth, title, push)
     for one in pushes_of(record, requests[0]):
         node = one.site.node
