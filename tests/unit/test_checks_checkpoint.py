@@ -235,3 +235,11 @@ def test_wrong_name_in_a_block_that_two_towers_share_is_one_finding_on_its_line(
         checkpoint=dense(*(f"{tower}.block.attention.{name}" for tower in ("encoder", "decoder") for name in "qk")),
     ).check_findings()
     assert all(meant == key.replace("qx", "q") for key, meant in suggestions(finding).items())
+
+
+def test_config_that_the_code_itself_rejects_is_not_passed_in_silence(crate):
+    source = STACK.replace(
+        "    linear(8, cfg", '    if cfg.width > 3 { candle_core::bail!("too wide") }\n    linear(8, cfg'
+    )
+    [finding] = crate(source, checkpoint=STORED, config=SIZES).findings()
+    assert (finding["severity"], "`layer` always fails" in finding["message"]) == ("warning", True)
