@@ -82,3 +82,8 @@ def test_cycle_of_symlinks_ends(crate):
     (demo.folder / "src/again").symlink_to(".")
     (demo.folder / "examples").symlink_to("examples")
     assert list(keys_of(demo.folder)[0]) == ["fine"]
+
+
+def test_editor_leaves_a_file_in_which_function_after_function_is_refused(crate):
+    workspace, module = crate(CASES["chain of calls"]).located
+    assert len(workspace.records_for(workspace.entries.loaders_in(module))) == 5

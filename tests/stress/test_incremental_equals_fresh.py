@@ -27,7 +27,8 @@ SOURCE = """
     }
     //- src/helpers.rs
     pub fn dense(bias: bool, vb: candle_nn::VarBuilder) -> candle_core::Result<candle_nn::Linear> {
-        let vb = vb.pp("proj");
+        fn inner(vb: candle_nn::VarBuilder) -> candle_nn::VarBuilder { vb.pp("proj") }
+        let vb = inner(vb);
         candle_nn::linear_b(4, 4, bias, vb)
     }
 """

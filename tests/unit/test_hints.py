@@ -91,3 +91,16 @@ def test_rest_of_the_file_keeps_its_hints_beside_a_half_typed_line(crate):
           //^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^ c.weight
         }
     """).check_hints()
+
+
+def test_function_inside_a_function_has_hints(crate):
+    crate("""
+        fn load(vb: VarBuilder) {
+            fn inner(vb: VarBuilder) {
+                linear_no_bias(4, 8, vb);
+              //^^^^^^^^^^^^^^^^^^^^^^^^ up.weight
+            }
+            inner(vb.pp("up"));
+          //^^^^^^^^^^^^^^^^^^ up.weight
+        }
+    """).check_hints()

@@ -74,17 +74,20 @@ class Entries:
         return found
 
     def loaders_in(self, module: Module) -> list[Function]:
-        return [
-            function
-            for inner in module.with_inline_modules()
-            for function in inner.functions
-            if self.is_loader(function)
-        ]
+        functions = (function for inner in module.with_inline_modules() for function in inner.functions)
+        return list(self._loaders_among(functions))
+
+    def _loaders_among(self, functions: Iterable[Function]) -> Iterator[Function]:
+        """With those that are declared inside them."""
+        for function in filter(self.is_loader, functions):
+            yield function
+            for number in range(len(function.body.scopes) if b"fn " in (function.item.body or b"") else 0):
+                yield from self._loaders_among(function.scope(number).functions)
 
     def loader_at(self, module: Module, offset: int) -> Function | None:
         functions = (function for inner in module.with_inline_modules() for function in inner.functions)
-        around = (f for f in functions if not f.module.invocation and f.item.start <= offset <= f.item.end)
-        return next(filter(self.is_loader, around), None)
+        around = self._loaders_among(function for function in functions if offset in function.span)
+        return next((function for function in reversed(list(around)) if offset in function.span), None)
 
     def is_entry(self, function: Function) -> bool:
         if function in self._deciding:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from ..checkpoints.model import Checkpoint, Stored
-from ..infer.events import Event, Invocation, Loops, Probe, Read, World
+from ..infer.events import Event, Invocation, Loops, Lost, Probe, Read, World
 from ..infer.values import Guard, Root, Sym
 from ..project.definitions import Code, Declared, Function, Place
 from ..syntax import ir
@@ -147,6 +147,10 @@ class Record:
     @property
     def name(self) -> str:
         return "::".join(self.entry.path[1:])
+
+    @property
+    def was_given_up(self) -> bool:
+        return not self.visits and bool(self.seen(Lost))
 
     @property
     def is_bound(self) -> bool:

@@ -15,7 +15,6 @@ from ..infer.types import Types
 from ..project.definitions import Function
 from ..project.files import File, Files
 from ..project.manifest import Manifest
-from ..project.modules import Module
 from ..project.workspace import Project
 from ..syntax.outline import Item
 from . import bindings
@@ -29,6 +28,7 @@ from .settings import Binding, Settings, read_settings
 # For one function. Each is worked out again after a keystroke.
 _ENTRIES_SHOWN = 3
 _CALLS_SHOWN = 1000  # in their records, after which no other entry is added
+_MAX_REFUSED = 5
 
 
 class Workspace:
@@ -78,6 +78,8 @@ class Workspace:
                 function.forget_body()
                 if self.project.owns(module) and (before is None or before != self.entries.callers.callees(function)):
                     self.entries.callers.forget()
+                    vars(self).pop("bound", None)  # among functions of one name, a loader is preferred
+                    vars(self).pop("settings", None)
         for evaluator in (self._unbound, *self._evaluators.values()):
             evaluator.note_edit()
         self.entries.note_edit()
@@ -155,9 +157,15 @@ class Workspace:
     def all_entries(self) -> list[Function]:
         return self.entries.declared_in(self.project.modules_under(self.project.folder), self.project.folder)
 
-    def records_for(self, module: Module) -> dict[Function, list[Record]]:
-        """For each function of a file that a builder passes through."""
-        return {function: self.records_reaching(function) for function in self.entries.loaders_in(module)}
+    def records_for(self, functions: Iterable[Function]) -> dict[Function, list[Record]]:
+        """For the loaders of a file. Each that is past a limit costs all that the limit allows, so few may be."""
+        found, refused = {}, set[Record]()
+        for function in functions:
+            found[function] = self.records_reaching(function)
+            refused.update(record for record in found[function] if record.was_given_up)
+            if len(refused) >= _MAX_REFUSED:
+                break
+        return found
 
     def notices(self) -> list[str]:
         """What limits the analysis of the whole workspace."""

@@ -160,7 +160,8 @@ class Unread:
         count, likeness, best = scored[0]
         lead = likeness - scored[1][1] if len(scored) > 1 and scored[1][0] == count else 1
         is_shape_known = wanted.shape is not None and all(type(dimension) is int for dimension in wanted.shape)
-        is_evident = likeness >= _ALIKE or count > 2 or (is_shape_known and lead >= 2 * _MARGIN)
+        is_whole = all(self.after(best, other) for other in others if best.apply(other.key))
+        is_evident = likeness >= _ALIKE or count > 2 or (is_shape_known and is_whole and lead >= 2 * _MARGIN)
         return best if lead >= _MARGIN and is_evident else None
 
     def next_in_series(self, wanted: Wanted) -> Change | None:

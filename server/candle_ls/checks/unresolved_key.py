@@ -12,7 +12,7 @@ CODE = "unresolved-key"
 def unresolved_keys(record: Record) -> Iterator[Finding]:
     """A check that was asked for and could not be made must not look like a pass, so that is a warning."""
     for spot, site, reason, keys in unresolved_in(record):
-        severity: Severity = "warning" if record.checkpoints and not record.visits else "hint"
+        severity: Severity = "warning" if record.checkpoints and record.was_given_up else "hint"
         yield Finding(CODE, severity, reason, spot, list(map(Named, keys)), [site])
     failing = [visit for visit in record.visits if visit.invocation.outcome.succeeds is False]
     # A `todo!()` is no news to whoever wrote it.

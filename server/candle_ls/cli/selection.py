@@ -138,7 +138,7 @@ class Selection:
             return own
         reaching = (
             records
-            for function, records in workspace.records_for(module).items()
+            for function, records in workspace.records_for(workspace.entries.loaders_in(module)).items()
             if module.in_tests or not function.in_tests
         )
         return own + [record.entry for records in reaching for record in records]

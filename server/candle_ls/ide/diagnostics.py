@@ -60,7 +60,12 @@ def overview(session: Session, open_files: Iterable[Path]) -> Overview:
 def findings_in(workspace: Workspace, modules: list[Module]) -> list[tuple[Finding, Record]]:
     files = {module.file for module in modules}
     records = [*map(workspace.record, workspace.bound)]
-    records += [record for module in modules for own in workspace.records_for(module).values() for record in own]
+    records += [
+        record
+        for module in modules
+        for own in workspace.records_for(workspace.entries.loaders_in(module)).values()
+        for record in own
+    ]
     shown = [
         (finding, record)
         for finding, record in reported(records, workspace.settings)

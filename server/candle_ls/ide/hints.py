@@ -31,12 +31,12 @@ class Hint(NamedTuple):
 
 def hints_in(workspace: Workspace, module: Module, span: range, settings: HintSettings) -> list[Hint]:
     hints: dict[int, Hint] = {}
-    for function in workspace.entries.loaders_in(module):
-        whole = function.place(0, function.item.end - function.item.start)
-        if whole.start <= span.stop and whole.end >= span.start and not function.module.invocation:
-            for end, labels in _labels(function, workspace.records_reaching(function), settings):
-                if span.start <= (offset := whole.start + end) <= span.stop:
-                    hints.setdefault(offset, _hint(offset, labels, settings.max_length))
+    loaders = workspace.entries.loaders_in(module)
+    shown = (one for one in loaders if one.span and one.span.start <= span.stop and one.span.stop > span.start)
+    for function, records in workspace.records_for(shown).items():
+        for end, labels in _labels(function, records, settings):
+            if span.start <= (offset := function.span.start + end) <= span.stop:
+                hints.setdefault(offset, _hint(offset, labels, settings.max_length))
     return sorted(hints.values())
 
 

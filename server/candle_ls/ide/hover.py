@@ -43,7 +43,7 @@ def hover_at(workspace: Workspace, module: Module, offset: int) -> Hover | None:
     function = workspace.entries.loader_at(module, offset)
     if function is None:
         return None
-    at, records = offset - function.place(0, 0).start, workspace.records_reaching(function)
+    at, records = offset - function.span.start, workspace.records_reaching(function)
     name = name_spot(function)
     if name.start <= at <= name.end:
         record = (

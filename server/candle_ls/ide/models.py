@@ -15,6 +15,11 @@ def entries_in(workspace: Workspace, module: Module) -> list[Record]:
 def models_of(workspace: Workspace, module: Module) -> list[Record]:
     """With the bound models that pass through the file, or any that do if it declares none."""
     own = entries_in(workspace, module)
-    reaching = [record for records in workspace.records_for(module).values() for record in records if record.requests]
+    reaching = [
+        record
+        for records in workspace.records_for(workspace.entries.loaders_in(module)).values()
+        for record in records
+        if record.requests
+    ]
     others = [record for record in reaching if record.is_bound or not own]
     return sorted(dict.fromkeys([*own, *others]), key=lambda record: not record.is_bound)

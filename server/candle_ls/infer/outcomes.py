@@ -77,6 +77,7 @@ def _success(invocation: Invocation) -> Condition:
     subject = (
         builder.prefix if builder and builder.prefix and not key.closure else concat(["`", key.code.short_name, "`"])
     )
-    atom = Sym("loads", (subject, hash(key)), BOOL, LOADS, leaf=True)
+    # The answer is part of its identity, so that a caller sees when an edit changes it.
+    atom = Sym("loads", (subject, hash(key), known), BOOL, LOADS, leaf=True)
     atom.known = known
     return atom

@@ -47,6 +47,12 @@ class Declared:
         start, end = self.item.start + start, self.item.start + end
         return self.module.function.place(start, end) if self.module.function else Place(self.module.file, start, end)
 
+    @property
+    def span(self) -> range:
+        """In its file. What a macro made has none."""
+        _, start, end = self.place(0, self.item.end - self.item.start)
+        return range(0) if self.module.invocation else range(start, end + 1)
+
     @cached_property
     def enabled(self) -> bool:
         return self.module.enabled(self.item.attributes) and (self.owner is None or self.owner.enabled)
