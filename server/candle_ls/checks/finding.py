@@ -38,13 +38,16 @@ class Finding:
         """The calls that lead from the finding to the request, then the other requests."""
         found: dict[Spot, str] = {}
         for site in self.sites[0].chain() if self.sites else ():
-            if site.spot == self.spot:
+            if self._is_at(site) or (found and site.code is self.spot.declared):
                 break
             if site.node.end:
                 found = {site.spot: f"{'through' if found else 'asked for in'} `{site.code.short_name}`", **found}
-        for site in {site.node: site for site in self.sites}.values():
+        for site in {site.node: site for site in self.sites if not self._is_at(site)}.values():
             found.setdefault(site.spot, f"also in `{site.code.short_name}`")
-        return [(spot.place, text) for spot, text in found.items() if spot != self.spot][-_MAX_RELATED:]
+        return [(spot.place, text) for spot, text in found.items()][:_MAX_RELATED]
+
+    def _is_at(self, site: Site) -> bool:
+        return site.code is self.spot.declared and site.node.start <= self.spot.start < site.node.end
 
 
 def folded(keys: Iterable[str]) -> list[str]:

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from ..analysis.families import segments_of
 from ..analysis.ledger import Ledger
-from ..analysis.record import Record, Request, Site, name_spot
+from ..analysis.record import Record, Request, Site, Spot, name_spot
 from ..analysis.sites import Placer, common_site
 from ..analysis.size import counted
 from ..analysis.trail import pushes_of
-from ..infer.events import Probe, RootMade
+from ..infer.events import Prefix, Probe, RootMade
 from ..infer.logic import atoms
 from ..infer.show import show_key
 from ..infer.values import Sym
+from ..syntax import ir
 from .causes import Cause, Causes, Group
 from .finding import Finding, Named, listed
 from .renaming import NORM_NAMES, WEIGHT_NORM, Change, Unread
@@ -31,7 +32,7 @@ def missing_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
         keys = list({absent.key: Named(absent.key, meant) for absent, meant in group.members.items()}.values())
         message = _message(ledger, causes, group.cause, keys, requests[0]) + _also_tried(ledger.record, requests[0])
         is_certain = any(absent.is_certain for absent in group.members)
-        spot = Placer(ledger.record, [site, *requests]).site(site).spot if site else name_spot(ledger.record.entry)
+        spot = _spot(ledger.record, site, requests) if site else name_spot(ledger.record.entry)
         yield Finding(CODE, "error" if is_certain else "warning", message, spot, keys, requests, group.cause)
     if ledger.checkpoint.refusal and ledger.checkpoint.format == "gguf":
         message = f"candle cannot open {ledger.checkpoint.name}: {ledger.checkpoint.refusal}"
@@ -98,6 +99,17 @@ def _site(ledger: Ledger, cause: Cause, requests: list[Request]) -> Site | None:
     elif cause.kind == "absent":
         site = common_site(requests) or first
     return site
+
+
+def _spot(record: Record, site: Site, requests: list[Request]) -> Spot:
+    """In a call that takes several lines, the line of the builder."""
+    site = Placer(record, [site, *requests]).site(site)
+    if type(call := site.node) is ir.Call and site.spot.end < call.end:
+        slots = {seen.event.slot for seen in record.seen(Prefix) if seen.code is site.code}
+        for slot, start, end in site.code.body.mentions:
+            if slot in slots and any(start == span[0] for span in call.arg_spans):
+                return Spot(site.code, start, end)
+    return site.spot
 
 
 def _message(ledger: Ledger, causes: Causes, cause: Cause, keys: list[Named], first: Request) -> str:
