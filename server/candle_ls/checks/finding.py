@@ -38,10 +38,12 @@ class Finding:
         """The calls that lead from the finding to the request, then the other requests."""
         found: dict[Spot, str] = {}
         for site in self.sites[0].chain() if self.sites else ():
-            if self._is_at(site) or (found and site.code is self.spot.declared):
+            if self._is_at(site):
                 break
             if site.node.end:
                 found = {site.spot: f"{'through' if found else 'asked for in'} `{site.code.short_name}`", **found}
+            if site.code is self.spot.declared:
+                break
         for site in {site.node: site for site in self.sites if not self._is_at(site)}.values():
             found.setdefault(site.spot, f"also in `{site.code.short_name}`")
         return [(spot.place, text) for spot, text in found.items()][:_MAX_RELATED]
