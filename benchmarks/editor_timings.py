@@ -24,7 +24,8 @@ def p95(times):
 
 def one_parse(path):
     parser, text = tree_sitter.Parser(tree_sitter.Language(tree_sitter_rust.language())), path.read_bytes()
-    return median(timed(lambda: parser.parse(text)) for _ in range(30))
+    # After the same pause as a keystroke, in which the processor's caches cool.
+    return median(time.sleep(KEYSTROKE_GAP) or timed(lambda: parser.parse(text)) for _ in range(30))
 
 
 def empty_start(root):

@@ -15,7 +15,7 @@ import workloads
 from editor_timings import timed
 from workloads import CANDLE_LS, EXPERTS, LAYERS, REPOSITORY
 
-sys.path += [str(workloads.PROOF), str(REPOSITORY / "tests/editors")]
+sys.path += [str(workloads.PROOF), str(REPOSITORY / "tests"), str(REPOSITORY / "tests/editors")]
 RUNS = 7
 
 

@@ -143,6 +143,6 @@ def _is_fatal(needed: Requirement, loads: Sym, visit: Visit, noted: Noted) -> bo
         literal for loop in visit.loops + noted.loops if type(loop) is Sym for literal in literals(is_not_empty(loop))
     )
     facts = {*visit.guard, *noted.guard, *runs}
-    if not all(given(literal, facts) is True for literal in needed.guard):
+    if not all(literal in facts or given(literal, facts) is True for literal in needed.guard):
         return False
     return loads in literals(needed.condition) or given(needed.condition, {*facts, *literals(negate(loads))}) is False

@@ -56,7 +56,7 @@ class Ledger:
         if None in prefixes:
             return [re.compile("")]
         stray = {request.key for request in record.live if request.root.backing == "unknown"}
-        patterns = [*(pattern_of(prefix, True) for prefix in prefixes), *map(pattern_of, stray)]
+        patterns = [*(pattern_of(prefix, True) for prefix in prefixes if prefix is not None), *map(pattern_of, stray)]
         return [re.compile(rf"(?:{pattern.pattern})\Z", re.S) for pattern in patterns]
 
 

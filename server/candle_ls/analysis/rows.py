@@ -72,6 +72,15 @@ def _reached(request: Request) -> Condition:
     return conj([*request.guard, *runs])
 
 
+def key_text(key: str | Sym) -> str:
+    if type(key) is str:
+        return key
+    assert isinstance(key, Sym)
+    if key.as_key is None:
+        key.as_key = show_key(distinct_holes(key))
+    return key.as_key
+
+
 def distinct_holes(key: str | Sym) -> str | Sym:
     """Two functions may each call their index `i`."""
     indices = indices_of(key)

@@ -161,6 +161,7 @@ class Workspace:
         """For the loaders of a file. Each that is past a limit costs all that the limit allows, so few may be."""
         found, refused = {}, set[Record]()
         for function in functions:
+            self.entries.callers.callees(function)  # so that an edit can tell whether they changed
             found[function] = self.records_reaching(function)
             refused.update(record for record in found[function] if record.was_given_up)
             if len(refused) >= _MAX_REFUSED:

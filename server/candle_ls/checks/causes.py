@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..analysis.families import segments_of
 from ..analysis.ledger import Ledger
 from ..analysis.record import Fate, Request
-from ..analysis.rows import distinct_holes
+from ..analysis.rows import key_text
 from ..infer.candle.reads import fits
 from ..infer.keys import holes_of
 from ..infer.show import show_key
@@ -142,4 +142,4 @@ def _absent(request: Request) -> Iterator[Absent]:
     elif read.status == "unsure" and not read.members and request.fate is Fate.READ:
         is_needed = request.is_required and not request.guard
         if is_needed and all(map(is_numeric, holes_of(read.key))):
-            yield Absent(request, show_key(distinct_holes(read.key)))
+            yield Absent(request, key_text(read.key))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..analysis.record import Record, Request, Site
-from ..analysis.rows import distinct_holes, rows_of
+from ..analysis.rows import key_text, rows_of
 from ..analysis.sites import origin_of, own_site
 from ..infer.events import Probe
 from ..infer.keys import leaves_of
@@ -70,7 +70,7 @@ def _idle_probes(record: Record) -> Iterator[Finding]:
             continue
         later = record.requests[seen.position : seen.visit.last]
         guarded = [request for request in later if probe.answer in request.visit.guard + request.own_guard]
-        keys = list(dict.fromkeys(show_key(distinct_holes(request.key)) for request in guarded))
+        keys = list(dict.fromkeys(key_text(request.key) for request in guarded))
         if keys and is_empty:
             message = f"a new VarMap never contains `{key}` here, so what it guards is never created"
         elif keys and all(one.startswith(f"{key}.") for one in keys):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ..analysis.record import Record, Request, Site
-from ..analysis.rows import distinct_holes
+from ..analysis.rows import key_text
 from ..analysis.sites import holes_in, origin_of, own_site
 from ..infer.candle import catalog
 from ..infer.keys import leaves_of
-from ..infer.show import show, show_key
+from ..infer.show import show
 from ..infer.text import is_numeric
 from ..infer.values import CONFIG, COUNTER, INDEX, OPAQUE, Sym
 from .finding import Finding, Named, listed
@@ -28,7 +28,7 @@ def config_named(record: Record) -> Iterator[Finding]:
             values[show(symbol)] = None
             all_requests += requests
     for site, values, requests in groups.values():
-        keys = list(dict.fromkeys(show_key(distinct_holes(request.key)) for request in requests))
+        keys = list(dict.fromkeys(key_text(request.key) for request in requests))
         subject = (
             f"the name `{keys[0]}` depends"
             if len(keys) == 1

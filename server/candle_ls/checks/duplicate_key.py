@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..analysis.families import shape_text
 from ..analysis.ledger import Ledger
 from ..analysis.record import Fate, Record, Request, Site, Visit
-from ..analysis.rows import distinct_holes
+from ..analysis.rows import key_text
 from ..analysis.sites import own_site
 from ..infer.candle import catalog
 from ..infer.candle.reads import fits
@@ -36,7 +36,7 @@ def duplicates_on_varmaps(record: Record) -> Iterator[Finding]:
         yield Finding("shape-mismatch", "error", message, site.spot, list(map(Named, keys)), [again, first])
     alike = (r for r in repeats if r.first.read.shape == r.again.read.shape and _is_accidental(record, r))
     for site, group in _by_site(alike):
-        keys = list(dict.fromkeys(show_key(distinct_holes(repeat.again.key)) for repeat in group))
+        keys = list(dict.fromkeys(key_text(repeat.again.key) for repeat in group))
         message = f"{_who(group[0])} {listed(keys)}, so the VarMap gives them the same variables"
         yield Finding(CODE, "warning", message, site.spot, list(map(Named, keys)), [group[0].again, group[0].first])
 

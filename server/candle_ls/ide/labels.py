@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from ..analysis.families import segments_of, with_holes, without_numbers
 from ..analysis.record import Request, Seen
-from ..analysis.rows import distinct_holes
+from ..analysis.rows import key_text
 from ..infer.events import Loops, Prefix
 from ..infer.logic import conj, disj, given
-from ..infer.show import show_key
 from ..infer.structure import builders_in
 from ..infer.values import Sym
 from .usage import Load
@@ -44,7 +43,7 @@ def load_label(load: Load) -> Label:
     passes = list(load.live_passes.items())
     del passes[_MAX_PASSES:-_MAX_PASSES]
     split = [(*_stem_and_leaves(requests), loops) for loops, requests in passes]
-    stem = _families((stem, loops) for stem, _, loops in split)[0]
+    stem = _families((stem, loops) for stem, _, loops in split)[0] if len(split) > 1 else split[0][0]
     leaves = _families((leaf, loops) for _, own, loops in split for leaf in own) if len(split) > 1 else split[0][1]
     if stem and ("*" in leaves or len(leaves) > _MAX_LEAVES):
         return Label(stem, ("*",))
@@ -62,13 +61,11 @@ def _stem_and_leaves(requests: list[Request]) -> tuple[str, list[str]]:
     if len(keys) > _MAX_LEAVES or (len(keys) > 2 and any(len(segments_of(key[len(stem) :])) > 1 for key in keys)):
         tops = (segments_of(key) for key in keys)
         return stem, ["*"] if stem else list(dict.fromkeys(top + ".*" * bool(rest) for top, *rest in tops))
+    if not any(request.guard for request in requests):
+        return stem, [key[len(stem) :] for key in keys]
     at_call = set.intersection(*(set(request.guard) for request in requests))
     is_certain = [given(disj(conj(request.guard) for request in own), at_call) is True for own in by_key.values()]
     return stem, [key[len(stem) :] + "?" * (not certain) for key, certain in zip(keys, is_certain, strict=True)]
-
-
-def key_text(key: str | Sym) -> str:
-    return key if type(key) is str else show_key(distinct_holes(key))
 
 
 def prefixes_of(passes: Sequence[Seen[Prefix]]) -> list[str]:

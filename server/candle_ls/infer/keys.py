@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from .structure import substitute
 from .text import is_numeric, pieces_of
@@ -95,7 +94,6 @@ def _put(piece: Value, index: Sym, number: int) -> Value:
     return str(value) if type(value) is int else value
 
 
-@lru_cache(maxsize=4096)
 def pattern_of(key: str | Sym, open_ended: bool = False) -> re.Pattern[str]:
     """Matches every key that it may be; if open-ended, also those under it."""
     text, wildcards = "", 0

@@ -36,7 +36,7 @@ MAX_HEIGHT = 48
 class Sym:
     """A value that is not known, as the expression that gives it. `show` lists the operators."""
 
-    __slots__ = ("args", "digest", "flags", "height", "known", "op", "text", "type")
+    __slots__ = ("args", "as_key", "digest", "flags", "height", "known", "op", "text", "type")
 
     def __init__(
         self, op: str, args: tuple[Value, ...], type: Type | None = None, flags: int = 0, *, leaf: bool = False
@@ -59,7 +59,9 @@ class Sym:
         self.height: int = height
         # A failed read or probe stays a condition, so that the code after it is still checked. This is its answer.
         self.known: bool | None = None
+        # How it is shown, once that is asked. A cache outside it would keep old workspaces alive.
         self.text: str | None = None
+        self.as_key: str | None = None
 
     def __hash__(self) -> int:
         return self.digest

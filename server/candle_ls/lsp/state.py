@@ -1,6 +1,8 @@
 """The server's view of the world, on the worker's thread: texts, the disk, the Hub, and what was published."""
 
+import gc
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -21,8 +23,9 @@ from .worker import Worker
 
 _log = logging.getLogger(__name__)
 SETTLE_SECONDS = 0.05  # after an edit, so that the request for hints that follows it goes first
+_GROWTH_BEFORE_FULL_COLLECTION = 1.3
 _POLL_SECONDS = 1.0
-_POLL_SHARE = 50  # before a request, the disk is looked at if that takes at most one part in so many of the time
+_CHEAP_POLL_SECONDS = 0.0005  # in a project so small, the disk is looked at before every request
 
 
 class State:
@@ -37,6 +40,7 @@ class State:
         self._published: dict[str, list[types.Diagnostic]] = {}
         self._edited: set[Path] = set()
         self._is_stale = False
+        self._live_blocks = sys.getallocatedblocks()
         self._next_poll = 0.0
         self._fetching: set[str] = set()
 
@@ -72,18 +76,26 @@ class State:
         if at_once or start >= self._next_poll:
             if self.session.poll():
                 self._note_change()
-            self._next_poll = start + (time.monotonic() - start) * _POLL_SHARE
+            self._next_poll = start + _POLL_SECONDS * (time.monotonic() - start > _CHEAP_POLL_SECONDS)
 
     def _idle(self) -> float:
         self.client.exit_if_gone()
-        self.poll(at_once=not self._is_stale)
+        self.poll(at_once=True)
         if self._is_stale:
             try:
                 self._publish()
             except Exception:
                 _log.exception("a fault in the diagnostics")
             self._is_stale = False
+            self._collect_garbage()
         return _POLL_SECONDS
+
+    def _collect_garbage(self) -> None:
+        """Now, so that no keystroke waits for it."""
+        gc.collect(1)
+        if sys.getallocatedblocks() > self._live_blocks * _GROWTH_BEFORE_FULL_COLLECTION:
+            gc.collect()
+            self._live_blocks = sys.getallocatedblocks()
 
     def _publish(self) -> None:
         problems, notices, has_candle = overview(self.session, list(self.documents))

@@ -31,6 +31,16 @@ def words_of(text: bytes) -> frozenset[bytes]:
     return frozenset(text.translate(_SEPARATORS).split())
 
 
+class Words:
+    """A set of words as one text, which takes a tenth of the memory."""
+
+    def __init__(self, text: bytes) -> None:
+        self._joined = b" ".join([b"", *words_of(text), b""])
+
+    def __contains__(self, word: bytes) -> bool:
+        return b" %s " % word in self._joined
+
+
 class File:
     def __init__(self, path: Path, text: bytes, problem: str | None = None) -> None:
         self.path = path
@@ -47,8 +57,8 @@ class File:
         return Lines(self.text)
 
     @cached_property
-    def words(self) -> frozenset[bytes]:
-        return frozenset() if self.problem else words_of(self.text)
+    def words(self) -> Words:
+        return Words(b"" if self.problem else self.text)
 
     @cached_property
     def impl_words(self) -> frozenset[bytes]:
