@@ -92,15 +92,15 @@ def keystrokes(root, path, methods=(None,)):
 
 
 def memory_over_edits(root, path, edits):
-    """The peak after a fifth of the edits and after all, with the whole crate searched first."""
+    """The peak after a fifth of the edits, after all, and after a search that works out every entry."""
     with LspClient(SERVER, root) as client:
         typist, peaks = Typist(client, path), []
-        assert client.request("workspace/symbol", {"query": "lm_head.weight"})
         for number in range(1, edits + 1):
             typist.stroke()
             typist.hints()
             peaks += [client.memory()] * (number in (edits // 5, edits))
-        return peaks
+        assert client.request("workspace/symbol", {"query": "lm_head.weight"})
+        return [*peaks, client.memory()]
 
 
 def rust_analyzer(program, settings, root, path):

@@ -4,6 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
+CONTENT_MODIFIED = -32801
 CAPABILITIES = {
     "general": {"positionEncodings": ["utf-8"]},
     "textDocument": {"inlayHint": {}, "hover": {"contentFormat": ["markdown"]}},
@@ -49,11 +50,13 @@ class LspClient:
         self.send(method=method, params=params)
 
     def request(self, method, params):
-        """None if the server answers with an error."""
+        """None if the request is outdated, as rust-analyzer's are while it loads."""
         self._last_id += 1
         self.send(id=self._last_id, method=method, params=params)
         while "method" in (message := self.receive()) or message.get("id") != self._last_id:
             pass
+        if "error" in message and message["error"]["code"] != CONTENT_MODIFIED:
+            raise RuntimeError(message["error"])
         return message.get("result")
 
     def open(self, path):

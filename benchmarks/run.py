@@ -67,9 +67,10 @@ def editor_rows(crate, scratch):
 
 
 def memory_rows(crate, scratch):
-    early, late = editor.memory_over_edits(crate, crate / "src/models/debertav2.rs", 5000)
-    row("Peak memory, with every entry worked out", late, "the goal", 150, 1, megabytes)
-    row("The same after 5,000 edits", late, "after 1,000", early, 1.05, megabytes)
+    early, late, searched = editor.memory_over_edits(crate, crate / "src/models/debertav2.rs", 5000)
+    row("Peak memory over 5,000 edits", late, "the goal", 150, 1, megabytes)
+    row("The same", late, "after 1,000", early, 1.05, megabytes)
+    row("The same, after a key search of the crate", searched, "the goal", 150, 1, megabytes)
 
 
 def command_rows(crate, scratch):

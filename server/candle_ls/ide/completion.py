@@ -43,11 +43,9 @@ def completions_at(session: Session, path: Path, offset: int) -> list[Completion
     located = session.locate(path)
     text = located[1].file.text if located else b""
     literal = string_at(text, offset)
-    if (
-        not located
-        or literal is None
-        or not any(record.world.checkpoints for record in _records(session, path, offset))
-    ):
+    if not located or literal is None or not located[0].entries.loader_at(located[1], offset):
+        return []
+    if not located[0].bound and not any(record.checkpoints for record in _records(session, path, offset)):
         return []
     begun, rest = _SEGMENT_START.search(text, literal.start, offset), _SEGMENT_END.match(text, offset, literal.end)
     assert begun and rest

@@ -70,7 +70,7 @@ class Server(LanguageServer):
         return cast(ThreadPoolExecutor, self)
 
     def submit(self, handler: Callable[[Any], object], params: Any) -> "Future[Any]":
-        has_positions = hasattr(params, "position") or hasattr(params, "range")
+        has_positions = hasattr(params, "text_document") and (hasattr(params, "position") or hasattr(params, "range"))
         return self._state.worker.request(partial(handler, params), params.text_document.uri if has_positions else None)
 
     def _on_worker(self, answer: Callable[[State, Any], object]) -> Callable[[Any], object]:

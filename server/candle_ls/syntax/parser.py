@@ -1,5 +1,6 @@
 """The tree-sitter parser, and reparsing after an edit."""
 
+import sys
 import threading
 
 import tree_sitter_rust
@@ -38,7 +39,7 @@ def _common_length(a: bytes, b: bytes) -> int:
 
 
 def text_of(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+    return sys.intern((node.text or b"").decode(errors="replace")) if node else ""
 
 
 def name_of(node: Node | None) -> str:
