@@ -6,7 +6,6 @@
 import contextlib
 import io
 import json
-import math
 import re
 import textwrap
 from pathlib import Path
@@ -20,6 +19,7 @@ from candle_ls.ide.diagnostics import findings_in
 from candle_ls.ide.fixes import fixes_for
 from candle_ls.ide.hints import HintSettings, hints_in
 from candle_ls.ide.hover import hover_at
+from proof.hollow_checkpoint import write_hollow_checkpoint
 
 MANIFEST = """\
 [package]
@@ -35,19 +35,6 @@ serde = "1"
 PRELUDE = "use candle_core::{DType, Device, Result, Tensor, Var};\nuse candle_nn::*;\n"
 BINDING = '\n[[package.metadata.candle-ls.models]]\nentry = "{entry}"\n'
 _MARKS = re.compile(r"\s*//(\^+) (.*)")
-
-
-def write_safetensors(path, shapes, dtype="F32"):
-    entries, size = {}, 0
-    for key, shape in shapes.items():
-        length = int(dtype.lstrip("BFI")) // 8 * math.prod(shape)
-        entries[key] = {"dtype": dtype, "shape": shape, "data_offsets": [size, size + length]}
-        size += length
-    header = json.dumps(entries).encode()
-    with path.open("wb") as file:
-        file.write(len(header).to_bytes(8, "little") + header)
-        file.truncate(file.tell() + size)
-    return path
 
 
 class Ran(NamedTuple):
@@ -80,7 +67,7 @@ class Crate:
             if "$0" in text:
                 self.main, self.cursor = path, text.encode().index(b"$0")
         if checkpoint is not None:
-            write_safetensors(self.folder / "model.safetensors", checkpoint)
+            write_hollow_checkpoint(self.folder / "model.safetensors", checkpoint)
         self.session = Session(fetch=None)
 
     @property

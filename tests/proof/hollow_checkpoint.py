@@ -4,14 +4,12 @@ import json
 import math
 from pathlib import Path
 
-F32_BYTES = 4
 
-
-def write_hollow_checkpoint(path: Path, shapes: dict[str, list[int]]) -> Path:
+def write_hollow_checkpoint(path: Path, shapes: dict[str, list[int]], dtype: str = "F32") -> Path:
     entries, size = {}, 0
     for key, shape in shapes.items():
-        length = F32_BYTES * math.prod(shape)
-        entries[key] = {"dtype": "F32", "shape": shape, "data_offsets": [size, size + length]}
+        length = int(dtype.lstrip("BFI")) // 8 * math.prod(shape)
+        entries[key] = {"dtype": dtype, "shape": shape, "data_offsets": [size, size + length]}
         size += length
     header = json.dumps(entries).encode()
     with path.open("wb") as file:

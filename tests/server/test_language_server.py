@@ -10,7 +10,7 @@ import pytest_lsp
 from lsprotocol import types
 from pytest_lsp import ClientServerConfig, LanguageClient, client_capabilities
 
-from crate_fixture import write_safetensors
+from proof.hollow_checkpoint import write_hollow_checkpoint
 
 COMMAND = [str(Path(sys.executable).with_name("candle-ls")), "server", "--stdio"]
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -119,7 +119,7 @@ async def test_replaced_checkpoint_is_noticed_with_no_file_watching(client, crat
     await start(client, demo.main)
     await until(lambda: codes(client, demo.main) == [])
 
-    write_safetensors(demo.folder / "model.safetensors", {"up.weight": [9, 4]})
+    write_hollow_checkpoint(demo.folder / "model.safetensors", {"up.weight": [9, 4]})
     await until(lambda: codes(client, block) == ["shape-mismatch"])
 
     (demo.folder / "model.safetensors").write_bytes(b"version https://git-lfs.github.com/spec/v1\n")

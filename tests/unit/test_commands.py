@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from candle_ls import __version__
-from crate_fixture import command, write_safetensors
+from crate_fixture import command
+from proof.hollow_checkpoint import write_hollow_checkpoint
 
 COMMAND = Path(sys.executable).with_name("candle-ls")
 MODEL = """
@@ -113,7 +114,9 @@ def test_size_with_only_some_tensors_converted(crate):
 
 
 def test_size_takes_dtypes_from_the_checkpoint(crate, tmp_path):
-    assert size(crate(ONE), "--checkpoint", write_safetensors(tmp_path / "half", {"a.x": [2]}, "BF16"))["bytes"] == 4
+    assert (
+        size(crate(ONE), "--checkpoint", write_hollow_checkpoint(tmp_path / "half", {"a.x": [2]}, "BF16"))["bytes"] == 4
+    )
 
 
 def test_size_keeps_conditional_tensors_apart(crate):
@@ -123,8 +126,8 @@ def test_size_keeps_conditional_tensors_apart(crate):
 
 def test_checkpoint_goes_to_the_entry_that_it_fits(crate, tmp_path):
     demo = crate(ONE + '\nfn other(vb: VarBuilder) -> Result<Tensor> { vb.get(2, "b.x") }')
-    assert demo.keys("--checkpoint", write_safetensors(tmp_path / "b", {"b.x": [2]})) == ["b.x"]
-    assert "--entry" in demo.run("keys", "--checkpoint", write_safetensors(tmp_path / "c", {"c": [2]})).err
+    assert demo.keys("--checkpoint", write_hollow_checkpoint(tmp_path / "b", {"b.x": [2]})) == ["b.x"]
+    assert "--entry" in demo.run("keys", "--checkpoint", write_hollow_checkpoint(tmp_path / "c", {"c": [2]})).err
 
 
 @pytest.mark.parametrize(

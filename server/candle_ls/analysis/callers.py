@@ -146,7 +146,7 @@ class Callers:
 
 
 def _handles_builder(function: Function) -> bool:
-    return makes_root(function) or bool(_HANDLES_BUILDER.search(function.item.head + (function.item.body or b"")))
+    return makes_root(function) or bool(_HANDLES_BUILDER.search(function.item.text))
 
 
 def _file_module(module: Module) -> Module:

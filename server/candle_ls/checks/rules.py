@@ -66,9 +66,7 @@ def _is_unfinished(site: Site) -> bool:
     """Whether a half-typed line may change what happens at a site. A `let` cannot: its variable is unknown."""
     for outer in site.chain():
         item = outer.code.item
-        if outer.code.body.broken and not (
-            item.gaps and all((item.head + (item.body or b"")).startswith(b"let", gap) for gap in item.gaps)
-        ):
+        if outer.code.body.broken and not (item.gaps and all(item.text.startswith(b"let", gap) for gap in item.gaps)):
             return True
     return False
 

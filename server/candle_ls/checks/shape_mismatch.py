@@ -106,7 +106,7 @@ def argument_text(site: Site, number: int) -> str:
     if not isinstance(node, ir.Call | ir.MethodCall) or number >= len(node.arg_spans):
         return ""
     start, end = node.arg_spans[number]
-    return (item.head + (item.body or b""))[start:end].decode(errors="replace")
+    return item.text[start:end].decode(errors="replace")
 
 
 def split_items(text: str) -> list[str]:

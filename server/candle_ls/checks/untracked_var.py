@@ -34,6 +34,6 @@ def _is_parameter(seen: Seen[Training]) -> bool:
     if not is_in_constructor and not any(carries_builder(site.visit.invocation.key.args) for site in seen.chain()):
         return False
     item = seen.code.item
-    holder = _HOLDER.search((item.head + (item.body or b""))[max(seen.node.start - 200, 0) : seen.node.start])
+    holder = _HOLDER.search(item.text[max(seen.node.start - 200, 0) : seen.node.start])
     name = holder and (holder[1] or holder[2])
     return not name or not (_STATISTIC.search(name) or re.search(rb"\b%s\s*\.set\(" % name, seen.code.module.file.text))

@@ -51,7 +51,7 @@ def _hint(offset: int, labels: list[Label], most: int) -> Hint:
 
 def _labels(function: Function, records: list[Record], settings: HintSettings) -> Iterator[tuple[int, list[Label]]]:
     """Each with its offset in the function."""
-    usage, text = usage_of(function, records), function.item.head + (function.item.body or b"")
+    usage, text = usage_of(function, records), function.item.text
     for node, loads in usage.loads.items() if settings.loads else ():
         live = [load for load in loads[:_MAX_CALLERS] if load.live_passes]
         if live and _is_the_load_itself(node, live[0]):

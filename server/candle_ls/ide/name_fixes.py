@@ -56,7 +56,7 @@ def _in_each_literal(record: Record, requests: list[Request], change: Change) ->
 
 
 def _source(site: Site) -> bytes:
-    return site.code.item.head + (site.code.item.body or b"")
+    return site.code.item.text
 
 
 def fix_at(site: Site, title: str, *edits: Edit) -> Fix:

@@ -28,7 +28,7 @@ class Context(Protocol):
 
 def lower_body(item: Item, context: Context) -> ir.Body:
     """The body of a function, or the value of a constant."""
-    text = item.head + (item.body or b"")
+    text = item.text
     lowerer = Lowerer(context, text, item.gaps)
     body, root = lowerer.body, parse(text).root_node
     node = first_part(root) or root

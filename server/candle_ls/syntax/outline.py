@@ -49,6 +49,10 @@ class Item:
     def public(self) -> bool:
         return self.head.startswith(b"pub")
 
+    @property
+    def text(self) -> bytes:
+        return self.head + (self.body or b"")
+
 
 class Outliner:
     """Outlines one version of a file after another, reparsing only what changed."""
