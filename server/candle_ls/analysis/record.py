@@ -139,6 +139,8 @@ class Record:
     failed_probes: list[Seen[Probe]] = field(default_factory=list)  # whose answer fails the load
     empty_probes: list[Seen[Probe]] = field(default_factory=list)  # of a VarMap that cannot have the key
     always_fails: bool = False
+    problem: str | None = None  # why the checkpoint or config of its binding cannot be read
+    is_fetching: bool = False  # the checkpoint of its binding is still on its way from the Hub
     derived: dict[object, object] = field(default_factory=dict)  # for higher layers to keep their results
 
     def seen(self, kind: type[E]) -> list[Seen[E]]:

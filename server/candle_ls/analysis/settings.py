@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +29,7 @@ class Binding:
     fixed: tuple[tuple[str, str], ...] = ()  # symbols, each with its value as JSON
     manifest: Path | None = None  # None for flags
     is_certain: bool = True  # that it is meant for this entry
+    position: tuple[str, int] | None = None  # `package` or `workspace`, and its place among the models there
 
     @property
     def is_empty(self) -> bool:
@@ -78,12 +79,11 @@ def _add(settings: Settings, manifest: Manifest, scope: str, section: _Section) 
     if unknown := [code for code in section.lints if code not in CODES]:
         raise ValueError(f"there is no lint `{unknown[0]}`")
     settings.lints[manifest.folder if scope == "package" else None] = section.lints
-    for model in section.models:
+    for number, model in enumerate(section.models):
         fixed = tuple((name, json.dumps(value, default=str)) for name, value in _dotted(model.set))
         sources, ignored = tuple(model.checkpoint), tuple(model.ignore_unused)
-        settings.bindings.append(
-            Binding(model.entry, manifest.folder, sources, model.config, model.prefix, ignored, fixed, manifest.path)
-        )
+        binding = Binding(model.entry, manifest.folder, sources, model.config, model.prefix, ignored, fixed)
+        settings.bindings.append(replace(binding, manifest=manifest.path, position=(scope, number)))
 
 
 def _dotted(written: dict[str, object], above: str = "") -> list[tuple[str, object]]:

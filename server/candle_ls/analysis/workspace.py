@@ -1,7 +1,7 @@
 """One Cargo workspace as it is now: its settings, its entries and their records."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -39,12 +39,11 @@ class Workspace:
         self._members = Members(self._types)
         self._pause = pause
         self._unbound = self._evaluator(World())
-        self._evaluators: dict[tuple[Function, str], Evaluator] = {}
+        self._evaluators: dict[tuple[Function, Binding | None, str], Evaluator] = {}
         self._worlds: dict[Binding, tuple[World, Checkpoint | None]] = {}
         self._records: dict[tuple[Function, Evaluator], tuple[int, Record]] = {}
-        self._current: dict[Function, Record] = {}
+        self._current: dict[Function, list[Record]] = {}
         self.entries = Entries(self.project, self._unbound, self.record)
-        self.input_problems: dict[Function, str] = {}
 
     def _evaluator(self, world: World) -> Evaluator:
         return Evaluator(self._types, self._members, world, self._pause)
@@ -55,19 +54,19 @@ class Workspace:
         return read_settings(manifest for manifest in manifests if manifest)
 
     @cached_property
-    def bound(self) -> dict[Function, Binding]:
-        found: dict[Function, Binding] = {}
+    def bound(self) -> dict[Function, list[Binding]]:
+        found: dict[Function, list[Binding]] = {}
         for binding in self.settings.bindings:
             package = self.project.members.get(binding.folder)
             functions = self.entries.named(binding.entry, package.crates if package else ())
             if len(functions) == 1:
-                found.setdefault(functions[0], binding)
+                found.setdefault(functions[0], []).append(binding)
             elif binding.manifest:
                 self.settings.problems.append((binding.manifest, entry_problem(binding.entry, functions)))
         return found
 
-    def bind(self, entry: Function, binding: Binding) -> None:
-        self.bound[entry] = binding
+    def bind(self, entry: Function, bindings: list[Binding]) -> None:
+        self.bound[entry] = bindings
         self._current.pop(entry, None)
 
     def note_edit(self, file: File, items: list[Item]) -> None:
@@ -85,29 +84,38 @@ class Workspace:
         self.entries.note_edit()
         self._current = {}
 
-    def record(self, entry: Function) -> Record:
+    def records(self, entry: Function) -> list[Record]:
+        """One for each of its bindings, and just one if it has none."""
         if entry not in self._current:
-            self.input_problems.pop(entry, None)
-            try:
-                record = self._bound_record(entry)
-            except (InputError, NotYet) as error:
-                record = self.unbound_record(entry)
-                if isinstance(error, InputError):
-                    self.input_problems[entry] = str(error)
-            self._current[entry] = record
+            records = [self._record(entry, binding) for binding in self.bound.get(entry, ())]
+            self._current[entry] = records or [self._record(entry, None)]
         return self._current[entry]
+
+    def record(self, entry: Function) -> Record:
+        """That of its first binding."""
+        return self.records(entry)[0]
+
+    def bound_records(self) -> list[Record]:
+        return [record for entry in self.bound for record in self.records(entry)]
+
+    def _record(self, entry: Function, binding: Binding | None) -> Record:
+        try:
+            return self._bound_record(entry, binding)
+        except InputError as error:
+            return replace(self.unbound_record(entry), binding=binding, problem=str(error), derived={})
+        except NotYet:
+            return replace(self.unbound_record(entry), binding=binding, is_fetching=True, derived={})
 
     def unbound_record(self, entry: Function) -> Record:
         return self._run(entry, self._unbound)
 
-    def _bound_record(self, entry: Function) -> Record:
-        binding = self.bound.get(entry)
+    def _bound_record(self, entry: Function, binding: Binding | None) -> Record:
         if binding is None or binding.is_empty:
             scout = self.unbound_record(entry)
             literal = bindings.with_literal_files(scout, self.inputs)
-            record = self._run(entry, self._in_world(entry, "bound", literal)) if literal else scout
+            record = self._run(entry, self._in_world(entry, binding, "bound", literal)) if literal else scout
             if binding and not literal:
-                record = self._run(entry, self._in_world(entry, "bound", World(is_thorough=True)))
+                record = self._run(entry, self._in_world(entry, binding, "bound", World(is_thorough=True)))
             record.binding = binding
             return record
         if binding not in self._worlds:
@@ -117,18 +125,18 @@ class Workspace:
             world = bindings.with_given_root(world, checkpoint)
         elif checkpoint:
             world = bindings.with_made_roots(
-                self._run(entry, self._in_world(entry, "scout", world)), binding, checkpoint
+                self._run(entry, self._in_world(entry, binding, "scout", world)), binding, checkpoint
             )
-        record = self._run(entry, self._in_world(entry, "bound", world))
+        record = self._run(entry, self._in_world(entry, binding, "bound", world))
         record.binding = binding
         return record
 
-    def _in_world(self, entry: Function, purpose: str, world: World) -> Evaluator:
+    def _in_world(self, entry: Function, binding: Binding | None, purpose: str, world: World) -> Evaluator:
         """The evaluator from before the edit, if its world still holds."""
-        old = self._evaluators.get((entry, purpose))
+        old = self._evaluators.get((entry, binding, purpose))
         if old is None or any(getattr(old.world, one.name) != getattr(world, one.name) for one in fields(world)):
             self._records = {key: kept for key, kept in self._records.items() if key[1] is not old}
-            old = self._evaluators[entry, purpose] = self._evaluator(world)
+            old = self._evaluators[entry, binding, purpose] = self._evaluator(world)
         return old
 
     def _run(self, entry: Function, evaluator: Evaluator) -> Record:
@@ -139,13 +147,13 @@ class Workspace:
             kept = self._records[entry, evaluator] = invocation.changed, flatten(entry, invocation, evaluator.world)
         return kept[1]
 
-    def symbols_set(self, entry: Function) -> set[str]:
-        evaluator = self._evaluators.get((entry, "bound"))
+    def symbols_set(self, record: Record) -> set[str]:
+        evaluator = self._evaluators.get((record.entry, record.binding, "bound"))
         return evaluator.symbols_set if evaluator else set()
 
     def records_reaching(self, function: Function) -> list[Record]:
         """The bound models first. A function that no entry gets to stands on its own."""
-        found = [record for record in map(self.record, self.bound) if function in record.visited]
+        found = [record for record in self.bound_records() if function in record.visited]
         entries = islice(self.entries.above(function), 2 * _ENTRIES_SHOWN)
         while len(found) < _ENTRIES_SHOWN and sum(len(record.visits) for record in found) < _CALLS_SHOWN:
             if (entry := next(entries, None)) is None:

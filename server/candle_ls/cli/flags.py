@@ -30,7 +30,7 @@ class Flags:
         elif len(entries) > 1:
             entries = [entry for entry in entries if workspace.unbound_record(entry).requests]
         for entry in entries:
-            workspace.bind(entry, self._binding(entry, len(entries) == 1))
+            workspace.bind(entry, self._bindings(entry, len(entries) == 1))
         if not options.checkpoint or len(entries) == 1:
             return entries
         if not entries:
@@ -40,16 +40,20 @@ class Flags:
         if len(best) > 1:
             names = ", ".join("::".join(entry.path[1:]) for entry in best[:6]) + ", …" * (len(best) > 6)
             raise InputError(
-                workspace.input_problems.get(best[0])
-                or f"say with --entry which function loads the checkpoint: {names}"
+                workspace.record(best[0]).problem or f"say with --entry which function loads the checkpoint: {names}"
             )
         self._terminal.note(f"the checkpoint fits `{best[0].short_name}` best; --entry names another")
-        workspace.bind(best[0], self._binding(best[0], True))
+        workspace.bind(best[0], self._bindings(best[0], True))
         return best
 
-    def _binding(self, entry: Function, is_certain: bool) -> Binding:
-        options, here = self._options, Path.cwd()
-        old = self._workspace.bound.get(entry) or Binding(entry.short_name, here)
+    def _bindings(self, entry: Function, is_certain: bool) -> list[Binding]:
+        written = self._workspace.bound.get(entry) or [Binding(entry.short_name, Path.cwd())]
+        if self._options.checkpoint:
+            written = written[:1]
+        return [self._overridden(binding, is_certain) for binding in written]
+
+    def _overridden(self, old: Binding, is_certain: bool) -> Binding:
+        options = self._options
         sources = tuple(
             source if source.startswith(HUB) else self._from(old.folder, source) for source in options.checkpoint
         )
@@ -70,7 +74,7 @@ class Flags:
         for seen in (seen for record in records for seen in record.seen(ConfigRead)):
             if seen.event.type_name == SETTING:
                 raise InputError(f"--set: {seen.event.problems[0].message}")
-        used = {name for record in records for name in self._workspace.symbols_set(record.entry)}
+        used = {name for record in records for name in self._workspace.symbols_set(record)}
         for name, _ in self._options.set:
             if name not in used:
                 self._terminal.note(

@@ -49,7 +49,7 @@ class Selection:
             (folder for folder in (self.path, *self.path.parents) if folder in members), workspace.project.folder
         )
         self._base = home if options.format == "json" else Path.cwd()
-        self._bound = [entry for entry, binding in workspace.bound.items() if self._covers(entry, binding)]
+        self._bound = [entry for entry, bindings in workspace.bound.items() if self._covers(entry, bindings[0])]
         for path, problem in workspace.settings.problems:
             terminal.note(f"{self.shown(path)}: {problem}", "warning")
         if not workspace.project.crates:
@@ -92,9 +92,10 @@ class Selection:
         for number, entry in enumerate(entries):
             if shows_progress:
                 self._terminal.progress(f"{100 * number // len(entries)}% {entry.short_name}")
-            records.append(workspace.record(entry))
-            if entry in workspace.input_problems:
-                raise InputError(workspace.input_problems[entry])
+            for record in workspace.records(entry):
+                if record.problem:
+                    raise InputError(record.problem)
+                records.append(record)
         keeps_empty = self._options.entry or self._options.command == "check"
         return [record for record in records if keeps_empty or record.requests or record.seen(Lost)]
 

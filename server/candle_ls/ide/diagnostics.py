@@ -52,20 +52,21 @@ def overview(session: Session, open_files: Iterable[Path]) -> Overview:
     problems: list[Problem] = []
     for workspace, own in modules.items():
         problems += [Problem.of(finding) for finding, _ in findings_in(workspace, own)]
-        problems += _unusable(workspace)
+        problems += _unusable(workspace, own)
         notices += workspace.notices()
     return Overview(problems, notices, bool(modules))
 
 
+def _records_of(workspace: Workspace, modules: list[Module]) -> list[Record]:
+    records = workspace.bound_records()
+    for module in modules:
+        for own in workspace.records_for(workspace.entries.loaders_in(module)).values():
+            records += own
+    return list(dict.fromkeys(records))
+
+
 def findings_in(workspace: Workspace, modules: list[Module]) -> list[tuple[Finding, Record]]:
-    files = {module.file for module in modules}
-    records = [*map(workspace.record, workspace.bound)]
-    records += [
-        record
-        for module in modules
-        for own in workspace.records_for(workspace.entries.loaders_in(module)).values()
-        for record in own
-    ]
+    files, records = {module.file for module in modules}, _records_of(workspace, modules)
     shown = [
         (finding, record)
         for finding, record in reported(records, workspace.settings)
@@ -76,12 +77,14 @@ def findings_in(workspace: Workspace, modules: list[Module]) -> list[tuple[Findi
     )
 
 
-def _unusable(workspace: Workspace) -> Iterator[Problem]:
+def _unusable(workspace: Workspace, modules: list[Module]) -> Iterator[Problem]:
     files = workspace.project.files
     for path, message in workspace.settings.problems:
         yield Problem(_mention(files.get(path), f"metadata.{TOOL}"), SETTINGS, "warning", message, [])
-    for entry, message in workspace.input_problems.items():
-        binding = workspace.bound.get(entry)
+    for record in _records_of(workspace, modules):
+        if record.problem is None:
+            continue
+        entry, binding, message = record.entry, record.binding, record.problem
         places = [name_spot(entry).place] * workspace.project.owns(entry.module)
         places += [_mention(files.get(binding.manifest), f'"{binding.entry}"')] if binding and binding.manifest else []
         yield from (Problem(place, INPUT, "warning", message, []) for place in places)

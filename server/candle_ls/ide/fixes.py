@@ -44,7 +44,7 @@ def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: 
     settings: list[Fix] = []
     if finding.code == "unused-tensor" and isinstance(finding.cause, tuple):
         with suppress(InputError):
-            settings.append(ignoring(workspace, record.entry, finding.cause))
+            settings.append(ignoring(workspace, record, finding.cause))
     for fix, text in candidates:
         with session.trying(fix.file.path, text):
             fresh = session.workspace_of(fix.file.path)
@@ -62,7 +62,7 @@ class _Verdict(NamedTuple):
 
     @staticmethod
     def of(workspace: Workspace, entries: list[Function]) -> "_Verdict":
-        records = list(map(workspace.record, entries))
+        records = [record for entry in entries for record in workspace.records(entry)]
         read = {(n, key) for n, record in enumerate(records) for ledger in ledgers_of(record) for key in ledger.read}
         findings = [finding for record in records for finding in findings_of(record)]
         faults = sum(len(finding.keys) for finding in findings if finding.severity == "error")

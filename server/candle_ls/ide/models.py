@@ -6,10 +6,11 @@ from ..project.modules import Module
 
 
 def entries_in(workspace: Workspace, module: Module) -> list[Record]:
-    """Those declared in the file that load something: bound ones, then public ones."""
+    """Those declared in the file that are bound or load something: bound ones, then public ones."""
     bound = [entry for entry in workspace.bound if entry.module.file is module.file]
     declared = workspace.entries.declared_in([module], module.file.path, with_tests=True)
-    return [record for record in map(workspace.record, dict.fromkeys([*bound, *declared])) if record.requests]
+    records = (record for entry in dict.fromkeys([*bound, *declared]) for record in workspace.records(entry))
+    return [record for record in records if record.requests or record.binding]
 
 
 def models_of(workspace: Workspace, module: Module) -> list[Record]:

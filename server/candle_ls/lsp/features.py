@@ -177,13 +177,13 @@ def models(state: State, params: Any) -> list[dict[str, object]]:
 
 
 def bind_checkpoint(state: State, params: Any) -> types.WorkspaceEdit:
-    from ..ide.manifest_edits import binding_checkpoint
+    from ..ide.manifest_edits import binding_source
 
     located = _locate(state, params.textDocument.uri)
     try:
         for record in models_of(*located) if located else ():
             if located and record.name == params.entry:
-                return state.convert.edit(binding_checkpoint(located[0], record.entry, params.checkpoint))
+                return state.convert.edit(binding_source(located[0], record, "checkpoint", params.checkpoint))
         raise InputError(f"`{params.entry}` is not a model of this file")
     except InputError as error:
         raise JsonRpcException(printable(str(error)), types.LSPErrorCodes.RequestFailed) from None
