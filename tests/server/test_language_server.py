@@ -155,7 +155,7 @@ async def test_quick_fix_completion_lens_and_symbol(client, crate):
     assert (item.label, item.text_edit.range.start) == ("up_proj", inside)
 
     [lens] = await client.text_document_code_lens_async(types.CodeLensParams(name))
-    assert lens.command.title.endswith("model.safetensors: 0 of 1 tensors read, 1 error")
+    assert lens.command.title.endswith("model.safetensors: fails, 0 of 1 tensors read")
     await client.workspace_execute_command_async(
         types.ExecuteCommandParams(lens.command.command, lens.command.arguments)
     )

@@ -61,7 +61,7 @@ def test_var_shows_its_shape(crate):
 
 def test_entry_shows_its_size_and_fit(crate):
     demo = crate('fn lo$0ad(vb: VarBuilder) { vb.get(5, "a")?; }', checkpoint={"a": [5], "b.c": [1]})
-    assert demo.hover() == "**load**: 1 tensor, 5 parameters, 20 B\n\nmodel.safetensors: 1 of 2 tensors read"
+    assert demo.hover() == "**load**: 1 tensor, 5 parameters, 20 B\n\nmodel.safetensors: loads, 1 of 2 tensors read"
 
 
 def test_other_code_is_left_to_rust_analyzer(crate):

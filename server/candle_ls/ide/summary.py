@@ -6,13 +6,13 @@ from ..analysis.ledger import ledgers_of
 from ..analysis.record import Record
 from ..analysis.rows import Row, rows_of
 from ..analysis.size import amounts_of, counted, size_of, summary
-from ..checks.rules import findings_of
+from ..checks.verdict import Kind, verdict_of
 
 
 class Fit(NamedTuple):
     name: str
     summary: str
-    ok: bool
+    verdict: Kind
 
 
 def size_summary(record: Record, rows: list[Row] | None = None, in_each_layer: int = 0) -> str:
@@ -35,9 +35,9 @@ def size_summary(record: Record, rows: list[Row] | None = None, in_each_layer: i
 
 
 def fit_of(record: Record) -> Fit | None:
-    if not (ledgers := ledgers_of(record)):
+    verdict, ledgers = verdict_of(record), ledgers_of(record)
+    if verdict is None or not ledgers:
         return None
     read, stored = sum(len(ledger.read) for ledger in ledgers), sum(len(ledger.tensors) for ledger in ledgers)
-    errors = sum(finding.severity == "error" for finding in findings_of(record))
-    text = f"{read:,} of {stored:,} tensors read" + f", {counted(errors, 'error')}" * bool(errors)
-    return Fit(", ".join(dict.fromkeys(ledger.checkpoint.name for ledger in ledgers)), text, not errors)
+    names = ", ".join(dict.fromkeys(ledger.checkpoint.name for ledger in ledgers))
+    return Fit(names, f"{verdict.text}, {read:,} of {stored:,} tensors read", verdict.kind)

@@ -67,7 +67,13 @@ class Converter:
             "entry": record.name,
             "location": self.location(name_spot(record.entry).place),
             "summary": size_summary(record),
-            "checkpoint": fit and fit._replace(name=printable(fit.name))._asdict(),
+            "checkpoint": fit
+            and {
+                "name": printable(fit.name),
+                "summary": printable(fit.summary),
+                "verdict": fit.verdict,
+                "ok": fit.verdict == "loads",
+            },
             "children": [self._node(record, node) for node in tree_of(rows_of(record))],
         }
 
