@@ -7,6 +7,7 @@ from ..analysis.families import shape_text
 from ..analysis.ledger import Ledger
 from ..analysis.record import Fate, Request, Site
 from ..analysis.sites import Placer
+from ..analysis.size import counted
 from ..infer.candle import catalog
 from ..infer.candle.reads import Shape, fits
 from ..syntax import ir
@@ -25,7 +26,8 @@ def shape_mismatches(ledger: Ledger) -> Iterator[Finding]:
     for request in faulty:
         wanted, stored = _shapes(ledger, request)
         differing = frozenset((wanted[at], stored[at]) for at in _differing(wanted, stored))
-        swapped.update([(request.visit, request.node)] * _is_transposed(wanted, stored))
+        if _is_transposed(wanted, stored):
+            swapped.add((request.visit, request.node))
         is_own_fault = not differing or (request.visit, request.node) in swapped
         groups.setdefault((request.fate, placer.site(request).spot if is_own_fault else differing), []).append(request)
     for requests in groups.values():
@@ -34,8 +36,10 @@ def shape_mismatches(ledger: Ledger) -> Iterator[Finding]:
         keys = [Named(key) for key in dict.fromkeys(key for request in requests for key in request.read.members or ())]
         message = f"`{keys[0].key}` is {shape_text(stored)} in {ledger.checkpoint.name}, "
         message += f"but the code asks for {shape_text(wanted)}" + _explanation(first, wanted, stored)
-        message += f" ({len(keys) - 1:,} more like it)" * (len(keys) > 1)
-        message += "; the failure is swallowed, so the tensor is dropped" * (first.fate is Fate.RECOVERED)
+        if len(keys) > 1:
+            message += f" (the same goes for {counted(len(keys) - 1, 'more tensor')})"
+        if first.fate is Fate.RECOVERED:
+            message += "; the code ignores this error, so the model runs without the tensor"
         spot = placer.site(first).spot
         cause = TRANSPOSED if _is_transposed(wanted, stored) else None
         yield Finding(CODE, "error" if first.fate is Fate.FAILS else "warning", message, spot, keys, requests, cause)
@@ -43,14 +47,10 @@ def shape_mismatches(ledger: Ledger) -> Iterator[Finding]:
 
 def _is_faulty(ledger: Ledger, request: Request) -> bool:
     read = request.read
+    if not read.checks_shape:
+        return False
     if read.status == "unsure":  # the loop's range is not known, but no stored member fits
-        is_checked = (
-            read.members
-            and read.checks_shape
-            and request.is_required
-            and not request.guard
-            and request.fate is Fate.READ
-        )
+        is_checked = read.members and request.is_required and not request.guard and request.fate is Fate.READ
         return bool(is_checked) and not any(fits(read.shape, ledger.tensors[key].shape) for key in read.members or ())
     if read.status != "mismatch":
         return False
@@ -74,7 +74,7 @@ def _is_transposed(wanted: Shape, stored: tuple[int, ...]) -> bool:
 
 def _explanation(request: Request, wanted: Shape, stored: tuple[int, ...]) -> str:
     if _is_transposed(wanted, stored):
-        return ": the dimensions are swapped"
+        return ": the first two dimensions are in the opposite order"
     at = next(iter(_differing(wanted, stored)), None)
     expression = None if at is None else _expression(request, at)
     return (
@@ -84,7 +84,9 @@ def _explanation(request: Request, wanted: Shape, stored: tuple[int, ...]) -> st
 
 def _expression(request: Request, at: int) -> str | None:
     """The source of one dimension."""
-    layer, node = catalog.LAYERS.get(request.read.via), request.node
+    # A constructor that is evaluated from its source has no dimensions from the catalog, and its node is a `get`.
+    layer = catalog.LAYERS.get(request.read.via) if request.read.dimensions else None
+    node = request.node
     if not isinstance(node, ir.Call | ir.MethodCall):
         return None
     if layer is None:
@@ -96,9 +98,8 @@ def _expression(request: Request, at: int) -> str | None:
     written = {name: _traced(request, argument_text(request, n)) for n, name in enumerate(layer.parameters)}
     formula = request.read.dimensions[at].partition(" ??")[0].removesuffix(" / config.groups")
     text = re.sub(r"[a-z]+", lambda word: written[word[0]], formula)
-    return text + " / groups" * (
-        "groups" in request.read.dimensions[at] and "groups" in (request.code.item.body or b"").decode()
-    )
+    is_grouped = "groups" in request.read.dimensions[at] and b"groups" in (request.code.item.body or b"")
+    return f"{text} / groups" if is_grouped else text
 
 
 def argument_text(site: Site, number: int) -> str:
