@@ -8,6 +8,7 @@ from glob import escape
 
 from ..analysis.ledger import Ledger
 from ..analysis.record import LIVE, Request, Spot, name_spot
+from ..analysis.rows import key_text
 from ..analysis.sites import Placer, common_site
 from .finding import Finding, Named, listed
 from .renaming import Unread, outline
@@ -36,7 +37,8 @@ class _Branch:
     def pattern(self) -> str:
         """For `ignore-unused`."""
         module = _INDEX.sub("*", escape(self.module)) if len(self.modules) > 1 else escape(self.module)
-        return f"{module}." * bool(module) + escape(self.name) + ".*" * (not self.is_leaf)
+        name = escape(self.name) if self.is_leaf else f"{escape(self.name)}.*"
+        return f"{module}.{name}" if module else name
 
 
 def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
@@ -45,6 +47,9 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
     ignored = [*ledger.open_patterns, *(re.compile(translate(pattern)) for pattern in patterns)]
     keys = [key for key in unread.tensors if not key.endswith(NEVER_READ) and not any(p.match(key) for p in ignored)]
     if not keys or record.always_fails or not ledger.requests or (ledger.failures and not ledger.read):
+        return
+    if _reads_nothing(ledger, unread):
+        yield _nothing_read(ledger, keys)
         return
     readers = _readers(ledger)
     tops = {outline(module) for module in readers if "." not in module}
@@ -72,13 +77,32 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
         )
 
 
+def _reads_nothing(ledger: Ledger, unread: Unread) -> bool:
+    """For certain, and with no other finding to explain it."""
+    if ledger.read or ledger.record.failed_probes or len(unread.tensors) < len(ledger.tensors):
+        return False
+    if any(request.read.members for request in ledger.requests if request.fate in LIVE):
+        return False
+    return not any(pattern.match(key) for pattern in ledger.open_patterns for key in ledger.tensors)
+
+
+def _nothing_read(ledger: Ledger, keys: list[str]) -> Finding:
+    first = ledger.requests[0]
+    message = (
+        f"the code reads no tensor of {ledger.checkpoint.name}, and goes on without an error; "
+        f"it looks for keys such as `{key_text(first.key)}`, but the file's keys look like `{keys[0]}`"
+    )
+    spot = Placer(ledger.record, ledger.requests).site(first).spot
+    return Finding(CODE, "warning", message, spot, list(map(Named, keys)), [first])
+
+
 def _branches(keys: list[str], readers: Container[str]) -> Iterable[_Branch]:
     branches: dict[tuple[str, str, bool], _Branch] = {}
     for key in keys:
         module = key.rpartition(".")[0]
         while module and module not in readers:
             module = module.rpartition(".")[0]
-        name, dot, _ = key[len(module) + bool(module) :].partition(".")
+        name, dot, _ = (key.removeprefix(f"{module}.") if module else key).partition(".")
         branch = branches.setdefault((_INDEX.sub("*", module), name, not dot), _Branch(name, not dot))
         branch.keys.append(key)
         branch.modules[module] = None
