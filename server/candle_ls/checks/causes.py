@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ from ..infer.candle.reads import fits
 from ..infer.keys import holes_of
 from ..infer.show import show_key
 from ..infer.text import is_numeric
-from .renaming import Change, Unread, Wanted, outline
+from .renaming import Change, Unread, Wanted, first_member, outline
+from .unused_tensor import NEVER_READ
 
 MAX_SEARCHES = 60  # for a change that explains a key; the other keys go without a suggestion
 _MAX_COMPARED = 300  # kinds of key that each change is tried on
@@ -56,6 +57,7 @@ class Causes:
         self._ledger = ledger
         self._unread = unread
         self._groups: dict[Cause, Group] = {}
+        self._meant: dict[str, str] = {}  # the stored key for each missing key that is explained so far
         self._left = dict.fromkeys(absent for request in ledger.requests for absent in _absent(request))
 
     def groups(self) -> list[Group]:
@@ -79,6 +81,8 @@ class Causes:
             if answer:
                 self._groups.setdefault(answer[0], Group(answer[0])).members[absent] = answer[1]
                 self._unread.claim(answer[1] or "")
+                if answer[1]:
+                    self._meant[first_member(absent.key)] = first_member(answer[1])
 
     def _unseen(self, absent: Absent) -> tuple[Cause, None] | None:
         """It is in the file, where candle does not look."""
@@ -100,10 +104,29 @@ class Causes:
             kinds.setdefault(outline(absent.key), absent)
         for first in islice((absent for absent in kinds.values() if absent in self._left), MAX_SEARCHES):
             others = [absent.wanted for absent in kinds.values() if absent in self._left]
-            change = self._unread.best_change(first.wanted, others[:_MAX_COMPARED])
+            is_excluded = partial(self._is_of_another_layer, first_member(first.key))
+            change = self._unread.best_change(first.wanted, others[:_MAX_COMPARED], is_excluded)
             # Where a loop's numbers are off, each of its keys is meant for another, and not just this one.
             if change and not (first.request.loops and outline(".".join(change.old)) == outline(".".join(change.new))):
                 self._take_changed(change)
+
+    def _is_of_another_layer(self, key: str, stored: str) -> bool:
+        """`norm.bias` is not what `conv.bias` means, where `conv.weight` and `norm.weight` are two tensors."""
+        ours, theirs = _module_of(key), _module_of(stored)
+        if ours == theirs:
+            return False
+        for leaf in self._leaves[theirs]:
+            own = ours + leaf
+            if own in self._ledger.read or self._meant.get(own, theirs + leaf) != theirs + leaf:
+                return True
+        return False
+
+    @cached_property
+    def _leaves(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for key in self._ledger.tensors:
+            found.setdefault(_module_of(key), []).append(key.rpartition(".")[2])
+        return found
 
     def _take_changed(self, change: Change) -> None:
         cause = Cause("changed", change)
@@ -124,7 +147,16 @@ class Causes:
         """The shortest start of a key that no stored key has."""
         segments = segments_of(key)
         starts = (".".join(segments[:end]) for end in range(1, len(segments)))
-        return next((start for start in starts if re.sub(r"\{[^{}]*\}", "0", start) not in self._modules), key)
+        return next((start for start in starts if first_member(start) not in self._modules), key)
+
+    def unread_neighbours(self, key: str) -> list[str]:
+        """The unread tensors in the innermost stored module on a missing key's path, the likest first."""
+        absent = first_member(self.absent_module(key))
+        module = _module_of(absent)
+        inside = [stored for stored in self._unread.tensors if stored.startswith(module)]
+        near = [stored for stored in inside if stored.count(".") <= first_member(key).count(".") + 1]
+        near = [stored for stored in near if not stored.endswith(NEVER_READ)]
+        return sorted(near, key=lambda stored: -_shared_length(stored, absent))
 
     @cached_property
     def _modules(self) -> set[str]:
@@ -133,6 +165,16 @@ class Causes:
             while (key := key.rpartition(".")[0]) and key not in found:
                 found.add(key)
         return found
+
+
+def _shared_length(ours: str, theirs: str) -> int:
+    differing = (at for at, pair in enumerate(zip(ours, theirs, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(ours), len(theirs)))
+
+
+def _module_of(key: str) -> str:
+    """With its dot, or empty at the top."""
+    return key[: key.rfind(".") + 1]
 
 
 def _absent(request: Request) -> Iterator[Absent]:

@@ -1,7 +1,7 @@
 """Works out which stored tensors were meant: one change of segments that turns many missing keys into unread ones."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
@@ -35,7 +35,7 @@ def outline(key: str) -> str:
     return _NUMBER.sub(_MARK, key)
 
 
-def _first_member(key: str) -> str:
+def first_member(key: str) -> str:
     return re.sub(r"\{[^{}]*\}", "0", key) if "{" in key else key
 
 
@@ -92,7 +92,8 @@ class Change(NamedTuple):
             new = _NUMBER.sub(lambda _: next(numbers), new)
         elif new and own != old:
             return None
-        return ".".join([*segments[: span.start], *[new] * bool(self.new), *segments[span.stop :]])
+        segments[span.start : span.stop] = [new] if self.new else []
+        return ".".join(segments)
 
     @property
     def likeness(self) -> float:
@@ -121,7 +122,7 @@ class Unread:
             self.tensors.pop(member, None)
 
     def has(self, key: str, shape: Shape | None) -> bool:
-        stored = self.tensors.get(_first_member(key))
+        stored = self.tensors.get(first_member(key))
         return stored is not None and fits(shape, stored.shape)
 
     def respelled(self, key: str, shape: Shape | None) -> tuple[str, str] | None:
@@ -141,11 +142,13 @@ class Unread:
             return key
         return other[1] if (other := self.respelled(key, wanted.shape)) else None
 
-    def best_change(self, wanted: Wanted, others: Sequence[Wanted]) -> Change | None:
+    def best_change(
+        self, wanted: Wanted, others: Sequence[Wanted], is_excluded: Callable[[str], bool] = lambda _: False
+    ) -> Change | None:
         """None unless one change stands out, by the keys that it explains or by its likeness."""
-        key = _first_member(wanted.key)
+        key = first_member(wanted.key)
         changes = sorted(
-            {Change.between(key, stored) for stored in self._candidates(key, wanted.shape)},
+            {Change.between(key, stored) for stored in self._candidates(key, wanted.shape) if not is_excluded(stored)},
             key=lambda c: (-c.likeness, c),
         )
         scored = sorted(
