@@ -42,7 +42,9 @@ def test_one_wrong_prefix_is_one_finding(crate, config):
         STACK, checkpoint={f"bert.{key}": shape for key, shape in STORED.items()}, config=config
     ).findings()
     assert finding["severity"] == "error"
-    assert finding["message"].endswith(f"{13 if config else 5} keys match under `bert.`")
+    assert finding["message"].endswith(
+        f"{12 if config else 4} more tensors; the file has tensors that fit under `bert.`"
+    )
     assert all(meant == f"bert.{key}" for key, meant in suggestions(finding).items())
 
 
@@ -61,7 +63,7 @@ def test_family_that_matches_nothing_is_no_error_without_a_config(crate):
 
 def test_layers_beyond_the_checkpoint_are_one_finding(crate):
     [finding] = crate(STACK, checkpoint=STORED, config=SIZES | {"depth": 5}).findings()
-    assert finding["message"].endswith("it has nothing under `layers.{3..5}`")
+    assert finding["message"].endswith("no key in the file starts with `layers.{3..5}`")
 
 
 def test_layers_beyond_the_config_are_a_warning(crate):
@@ -243,3 +245,42 @@ def test_config_that_the_code_itself_rejects_is_not_passed_in_silence(crate):
     )
     [finding] = crate(source, checkpoint=STORED, config=SIZES).findings()
     assert (finding["severity"], "`layer` always fails" in finding["message"]) == ("warning", True)
+
+
+@pytest.mark.parametrize(
+    ("call", "refuser"),
+    [('rms_norm(4, 1e-5, vb.pp("a"))', "this version of candle"), ('vb.get(4, "a.weight")', "this code")],
+)
+def test_message_says_what_does_not_take_gamma(crate, call, refuser):
+    demo = crate(f"fn load(vb: VarBuilder) -> Result<()> {{ {call}?; Ok(()) }}", checkpoint={"a.gamma": [4]})
+    manifest = demo.folder / "Cargo.toml"
+    manifest.write_text(manifest.read_text().replace('"0.11"', '"=0.11.0"'))
+    [finding] = demo.findings()
+    assert f"the file has `a.gamma` instead, and {refuser} does not take `gamma` and `beta`" in finding["message"]
+
+
+def test_checkpoint_of_which_nothing_is_read_is_one_warning(crate):
+    body = 'if vb.contains_tensor("q.weight") { linear(4, 8, vb.pp("q"))?; }'
+    findings = loading(crate, body, dense("base.q", "pooler", "head"))
+    assert brief(findings) == [("warning", "unused-tensor", 6)]
+    assert "looks for keys such as `q.weight`, but the file's keys look like `base.q.bias`" in findings[0]["message"]
+
+
+@pytest.mark.parametrize("prefix", ["", "net."])
+def test_bias_of_a_renamed_sibling_is_not_suggested_for_a_layer_without_one(crate, prefix):
+    body = 'conv1d(1, 8, 3, Default::default(), vb.pp("b.conv"))?; group_norm(8, 8, 1e-5, vb.pp("b.norm"))?;'
+    stored = {"b.conv.weight": [8, 1, 3], "b.layer_norm.weight": [8], "b.layer_norm.bias": [8]}
+    findings = loading(crate, body, {prefix + key: shape for key, shape in stored.items()})
+    meant = {key: other for finding in findings for key, other in suggestions(finding).items()}
+    assert meant["b.conv.bias"] is None
+    assert prefix or meant["b.norm.bias"] == "b.layer_norm.bias"
+
+
+def test_unread_neighbours_of_an_absent_module_are_listed_with_their_shapes(crate):
+    body = 'linear(4, 8, vb.pp("attn.out"))?; linear_no_bias(4, 8, vb.pp("attn.q"))?;'
+    stored = dense("attn.out") | {"pooler.weight": [4, 4], "attn.qkv.weight": [24, 4], "attn.scale": [1]}
+    [error] = [finding for finding in loading(crate, body, stored) if finding["severity"] == "error"]
+    assert error["message"] == (
+        "model.safetensors lacks the tensor `attn.q.weight`; "
+        "nearby, the code does not read `attn.qkv.weight` [24, 4] and `attn.scale` [1]"
+    )

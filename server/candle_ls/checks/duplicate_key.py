@@ -32,12 +32,12 @@ def duplicates_on_varmaps(record: Record) -> Iterator[Finding]:
     for site, group in _by_site(filter(_has_another_shape, repeats)):
         (first, again), keys = group[0], list(dict.fromkeys(show_key(repeat.again.key) for repeat in group))
         held, wanted = shape_text(first.read.shape), shape_text(again.read.shape)
-        message = f"the VarMap already has `{keys[0]}` as {held}, but the code asks for {wanted}"
+        message = f"the VarMap already has `{keys[0]}` with the shape {held}, but the code asks for {wanted}"
         yield Finding("shape-mismatch", "error", message, site.spot, list(map(Named, keys)), [again, first])
     alike = (r for r in repeats if r.first.read.shape == r.again.read.shape and _is_accidental(record, r))
     for site, group in _by_site(alike):
         keys = list(dict.fromkeys(key_text(repeat.again.key) for repeat in group))
-        message = f"{_who(group[0])} {listed(keys)}, so the VarMap gives them the same variables"
+        message = f"{_who(group[0])} {listed(keys)}, so the VarMap makes these layers share their variables"
         yield Finding(CODE, "warning", message, site.spot, list(map(Named, keys)), [group[0].again, group[0].first])
 
 
@@ -59,7 +59,7 @@ def duplicates_in_checkpoint(ledger: Ledger, unread: Unread) -> Iterator[Finding
         meant |= {one.key: _meant(unread, one, wanted) for one in wanted[1:] if all(meant.values())}
         if all(meant.values()):
             left = listed(filter(None, meant.values()))
-            message = f"{_who(group[0])} {listed(meant)}, while nothing reads {left} in {ledger.checkpoint.name}"
+            message = f"{_who(group[0])} {listed(meant)}, while the code never reads {left} in {ledger.checkpoint.name}"
             for other in meant.values():
                 unread.claim(other or "")
             keys = [Named(key, other) for key, other in meant.items()]
@@ -73,7 +73,7 @@ def _meant(unread: Unread, wanted: Wanted, others: list[Wanted]) -> str | None:
 
 def _who(repeat: Repeat) -> str:
     is_loop = [site.node for site in repeat.first.chain()] == [site.node for site in repeat.again.chain()]
-    return "every pass of the loop asks for" if is_loop else "an earlier layer also asks for"
+    return "every pass of the loop asks for" if is_loop else "this layer and an earlier one both ask for"
 
 
 def _repeats(record: Record, requests: list[Request]) -> Iterator[Repeat]:

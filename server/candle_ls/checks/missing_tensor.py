@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..analysis.families import segments_of
 from ..analysis.ledger import Ledger
 from ..analysis.record import Record, Request, Site, Spot, name_spot
 from ..analysis.sites import Placer, common_site
-from ..analysis.size import counted
 from ..analysis.trail import pushes_of
-from ..infer.events import Prefix, Probe, RootMade
-from ..infer.logic import atoms
+from ..infer.events import Prefix, RootMade
 from ..infer.show import show_key
-from ..infer.values import Sym
 from ..syntax import ir
 from .causes import Cause, Causes, Group
-from .finding import Finding, Named, listed
-from .renaming import NORM_NAMES, WEIGHT_NORM, Change, Unread
+from .finding import Finding, Named
+from .missing_messages import missing_message
+from .renaming import Change, Unread
 
 CODE = "missing-tensor"
 _MAX_SEPARATE = 3  # causes, where no key at all is found
@@ -30,13 +27,10 @@ def missing_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
     for site, group in _by_line(ledger, groups):
         requests = group.requests
         keys = list({absent.key: Named(absent.key, meant) for absent, meant in group.members.items()}.values())
-        message = _message(ledger, causes, group.cause, keys, requests[0]) + _also_tried(ledger.record, requests[0])
+        message = missing_message(ledger, causes, group.cause, keys, requests[0])
         is_certain = any(absent.is_certain for absent in group.members)
         spot = _spot(ledger.record, site, requests) if site else name_spot(ledger.record.entry)
         yield Finding(CODE, "error" if is_certain else "warning", message, spot, keys, requests, group.cause)
-    if ledger.checkpoint.refusal and ledger.checkpoint.format == "gguf":
-        message = f"candle cannot open {ledger.checkpoint.name}: {ledger.checkpoint.refusal}"
-        yield Finding(CODE, "error", message, name_spot(ledger.record.entry))
 
 
 def failed_probes(record: Record) -> Iterator[Finding]:
@@ -44,7 +38,8 @@ def failed_probes(record: Record) -> Iterator[Finding]:
     for seen in record.failed_probes:
         probe = seen.event
         key, name = show_key(probe.key), record.world.checkpoints[probe.root].name
-        message = f"the load stops here: {name} has no {'metadata' if probe.is_metadata else 'tensor'} `{key}`"
+        kind = "metadata entry" if probe.is_metadata else "tensor"
+        message = f"the load stops here, because {name} has no {kind} `{key}`"
         yield Finding(
             "config-field" if probe.is_metadata else CODE,
             "error",
@@ -110,58 +105,3 @@ def _spot(record: Record, site: Site, requests: list[Request]) -> Spot:
             if slot in slots and any(start == span[0] for span in call.arg_spans):
                 return Spot(site.code, start, end)
     return site.spot
-
-
-def _message(ledger: Ledger, causes: Causes, cause: Cause, keys: list[Named], first: Request) -> str:
-    name, (key, meant) = ledger.checkpoint.name, keys[0]
-    others = f" and {len(keys) - 1:,} more" if len(keys) > 1 else ""
-    lacks = f"{name} lacks `{key}`{others}"
-    match cause:
-        case Cause("changed", Change() as change):
-            return f"{lacks}: {_change_text(change, keys)}"
-        case Cause("nested", state):
-            return (
-                f"{lacks}: its tensors are in the inner dictionary `{state}`, which only `from_pth_with_state` enters"
-            )
-        case Cause("skipped", reason):
-            return f"candle does not see `{key}`{others} in {name}: {reason}"
-        case Cause("tied"):
-            return f"{lacks}: the head is probably tied, so build it from `{meant}`"
-        case Cause("foreign"):
-            example = meant or next(iter(ledger.tensors), None)
-            return f"{lacks}, and has none of this model's keys" + f": it has names such as `{example}`" * bool(example)
-    if cause.kind == NORM_NAMES:
-        return f"{lacks}: it has `{meant}`, and candle does not take `gamma` and `beta` for `weight` and `bias`"
-    if cause.kind == WEIGHT_NORM:
-        return f"{lacks}: it has `{meant}`, another form of a weight-normalised layer"
-    modules = {causes.absent_module(named.key) for named in keys}
-    if modules <= {named.key for named in keys}:
-        text = f"{name} lacks {listed(modules)}"
-    else:
-        text = f"{lacks}: it has nothing under {listed(sorted(modules))}"
-    is_hinted = first.read.via.startswith("get_with_hints") and first.root.backing == "file"
-    return text + "; a builder that reads a file creates nothing, whatever its init hint" * is_hinted
-
-
-def _change_text(change: Change, keys: list[Named]) -> str:
-    span, count = change.span, f"{counted(len(keys), 'key')} {'match' if len(keys) > 1 else 'matches'}"
-    ours, theirs = segments_of(keys[0].key), segments_of(keys[0].suggest or "")
-    old, new = ".".join(ours[span.start : span.stop]), ".".join(theirs[span.start : span.start + len(change.new)])
-    if not change.old:
-        return f"{count} under `{'.'.join(theirs[: span.start + len(change.new)])}.`"
-    return (
-        f"{count} with `{new}` in place of `{old}`"
-        if change.new
-        else f"{count} without {f'`{old}`' if old else 'the empty segment'}"
-    )
-
-
-def _also_tried(record: Record, request: Request) -> str:
-    """The other arms of a fallback, and the probes that sent the code this way."""
-    tests = [atom for site in request.chain() for literal in site.visit.own_guard for atom in atoms(literal)]
-    tests += [atom for literal in request.own_guard for atom in atoms(literal)]
-    probed = (s.event.answer for s in record.seen(Probe) if s.position == request.position and s.is_reached)
-    failed = [atom for atom in (*request.alternatives, *tests, *probed) if type(atom) is Sym and atom.known is False]
-    names = [show_key(atom.args[0]) for atom in failed if atom.op in ("loads", "has") and atom.args[0] != request.key]
-    names = [name for name in names if not name.startswith("`")]
-    return f" (the code also tries {listed(names)})" if names else ""
