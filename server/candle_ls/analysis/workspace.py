@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from ..checkpoints.model import Checkpoint
-from ..infer.candle.catalog import is_builtin
+from ..infer.candle.catalog import is_exported, is_primitive
 from ..infer.evaluator import Evaluator
 from ..infer.events import World
 from ..infer.members import Members
@@ -15,6 +15,7 @@ from ..infer.types import Types
 from ..project.definitions import Function
 from ..project.files import File, Files
 from ..project.manifest import Manifest
+from ..project.names import Builtins
 from ..project.workspace import Project
 from ..syntax.outline import Item
 from . import bindings
@@ -33,7 +34,7 @@ _MAX_REFUSED = 5
 
 class Workspace:
     def __init__(self, files: Files, root: Manifest | Path, inputs: Inputs, pause: Callable[[], None]) -> None:
-        self.project = Project(files, root, is_builtin)
+        self.project = Project(files, root, Builtins(is_primitive, is_exported))
         self.inputs = inputs
         self._types = Types()
         self._members = Members(self._types)

@@ -57,6 +57,8 @@ class Read:
     checks_shape: bool = True
     chosen_by: Value = None  # the setting that picks a constructor's names, if it is not known
     dimensions: tuple[str, ...] = ()  # the constructor's expression for each
+    other_names: tuple[str, ...] = ()  # of its leaf, which candle-nn takes where the builder has one instead
+    guessed_for: str | None = None  # the candle-nn whose source is absent, so that the catalog may not hold
 
 
 class Probe(NamedTuple):

@@ -24,6 +24,7 @@ _PLAIN |= {
     "Iterator",
     "Error",
     "candle_core::Shape",
+    "candle_core::CudnnFwdAlgo",
     "serde_json::Value",
     *catalog.CONFIGS,
     *catalog.ENUMS,

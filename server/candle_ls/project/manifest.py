@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .files import Files
+from .semver import Version, parse_version
 
 Table = dict[str, Any]
 MANIFEST = "Cargo.toml"
@@ -95,6 +96,13 @@ class Manifest:
                 if "workspace" in above.data:
                     return above if self.folder in above.member_folders else self
         return self
+
+    @cached_property
+    def version(self) -> Version | None:
+        package = table(self.data, "package")
+        if table(package, "version").get("workspace"):
+            package = table(self.workspace.data, "workspace", "package")
+        return parse_version(string(package, "version"))
 
     @cached_property
     def member_folders(self) -> list[Path]:

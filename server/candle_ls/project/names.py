@@ -1,7 +1,7 @@
 """Name resolution: scopes, imports, globs, re-exports and other crates."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..syntax.declarations import Segments
 from ..syntax.outline import Item, flatten
@@ -15,9 +15,16 @@ Definition = Module | Declared | Variant | External
 MAX_IMPORT_CHAIN = 200
 
 
+class Builtins(NamedTuple):
+    """What the evaluator knows without a source."""
+
+    is_primitive: Callable[[Segments], bool]  # a module that is never followed into its source
+    is_exported: Callable[[Segments], bool]  # a name that a glob import of such code brings
+
+
 class Names:
-    def __init__(self, builtin: Callable[[Segments], bool]) -> None:
-        self._builtin = builtin
+    def __init__(self, builtins: Builtins) -> None:
+        self._builtins = builtins
         self._found: dict[tuple[Module, str, bool, Module], Definition | None] = {}
         self._visiting: set[tuple[Module, str, bool, Module]] = set()
         self._dead_ends: set[tuple[Module, str, bool, Module]] = set()
@@ -78,7 +85,7 @@ class Names:
             found = self._search(module, name, is_value, viewer)
         finally:
             self._visiting.discard(key)
-        if isinstance(found, Module) and self._builtin(found.path):
+        if isinstance(found, Module) and self._builtins.is_primitive(found.path):
             found = External(found.path)
         # Inside a cycle of imports, a miss holds only until the outermost search ends.
         if found or not self._visiting:
@@ -117,7 +124,7 @@ class Names:
             return self._member(source, name, is_value, importer)
         if isinstance(source, Adt) and name in source.variants:
             return Variant(source, name)
-        if isinstance(source, External) and self._builtin((*source.path, name)):
+        if isinstance(source, External) and self._builtins.is_exported((*source.path, name)):
             return External((*source.path, name))
         return None
 

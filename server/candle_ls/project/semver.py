@@ -30,3 +30,8 @@ def _holds(version: Version, comparator: str) -> bool:
         fixed = 2 if operator == "~" else next((at + 1 for at, number in enumerate(wanted) if number), len(wanted))
         return have >= want and have[0][:fixed] == wanted[:fixed]
     return {"=": have == want, ">": have > want, ">=": have >= want, "<": have < want, "<=": have <= want}[operator]
+
+
+def version_text(version: Version) -> str:
+    numbers, _, pre_release = version
+    return ".".join(map(str, numbers)) + pre_release

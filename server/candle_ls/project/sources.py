@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from .files import Files
-from .manifest import MANIFEST, Dependency, Manifest, ProjectError, dependency, joined, read_toml, string, table
+from .manifest import MANIFEST, Dependency, Manifest, ProjectError, Table, dependency, joined, read_toml, string, table
 from .semver import Version, parse_version, satisfies
 
 # cargo writes its lock files in this one layout, and a TOML parser takes 30 times as long over them.
@@ -15,46 +16,84 @@ _LOCKED = re.compile(r'^name = "(.+)"\s+version = "(.+)"(?:\s+source = "(.+)")?'
 _CHECKOUT_DEPTH = 3
 
 
+class Resolved(NamedTuple):
+    """What Cargo would build for a dependency."""
+
+    folder: Path | None  # None if the source is not on this machine
+    version: Version | None  # of a published crate; a path or a repository has none that says what is in it
+
+
 class Sources:
-    def __init__(self, files: Files, workspace: Manifest | None) -> None:
+    """`requirements` gives what the workspace's own packages ask of a package."""
+
+    def __init__(self, files: Files, workspace: Manifest | None, requirements: Callable[[str], list[str]]) -> None:
         self._files = files
         self._workspace = workspace
+        self._requirements = requirements
         self._home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+
+    @cached_property
+    def _lock_text(self) -> str:
+        text = self._files.get(self._workspace.folder / "Cargo.lock").text if self._workspace else b""
+        return text.decode().partition("[[patch.unused]]")[0]
 
     @cached_property
     def locked(self) -> dict[str, list[tuple[Version, str]]]:
         """Each package's versions in Cargo.lock, with their sources."""
-        text = self._files.get(self._workspace.folder / "Cargo.lock").text if self._workspace else b""
         found: dict[str, list[tuple[Version, str]]] = {}
-        for name, written, source in _LOCKED.findall(text.decode()):
+        for name, written, source in _LOCKED.findall(self._lock_text):
             if version := parse_version(written):
                 found.setdefault(name, []).append((version, source))
         return found
 
-    def find(self, wanted: Dependency) -> Path | None:
-        """The package's folder."""
+    def is_locked_with(self, package: str, dependency: str) -> bool:
+        """Whether Cargo.lock gives a package this dependency, as a feature of it may."""
+        entries = (entry for entry in self._lock_text.split("[[package]]") if f'name = "{package}"' in entry)
+        return any(re.search(rf'^ "{re.escape(dependency)}[ "]', entry, re.M) for entry in entries)
+
+    def resolve(self, wanted: Dependency, published: Iterable[Version] = ()) -> Resolved:
+        """With no lock, Cargo takes the newest version. `published` lists some that may not be on this machine."""
         wanted = wanted if wanted.path else self._patched(wanted)
         if wanted.path:
-            return wanted.path if self._files.is_file(wanted.path / MANIFEST) else None
+            return Resolved(wanted.path if self._files.is_file(wanted.path / MANIFEST) else None, None)
         fitting = [
             (version, source)
             for version, source in self.locked.get(wanted.package, ())
             if source.startswith("git+") == bool(wanted.git) and (wanted.git or satisfies(version, wanted.requirement))
         ]
         locked, source = max(fitting, default=(None, ""))
-        copies = list(self._vendored(wanted.package))
-        if wanted.git and not copies:
-            return self._checked_out(wanted.package, wanted.git, source.partition("#")[2])
-        copies += self._unpacked(wanted.package)
-        copies = [(v, folder) for v, folder in copies if (v == locked if locked else satisfies(v, wanted.requirement))]
-        return max(copies, key=lambda copy: copy[0])[1] if copies else None
+        vendored = dict(self._vendored(wanted.package))
+        if wanted.git and not vendored:
+            return Resolved(self._checked_out(wanted.package, wanted.git, source.partition("#")[2]), None)
+        copies = dict(self._unpacked(wanted.package)) | vendored
+        version = locked or self._newest(wanted, list(vendored) or [*copies, *published])
+        folder = copies.get(version) if version else None
+        is_published = not wanted.git and version not in vendored
+        return Resolved(folder, version if is_published else None)
+
+    def _newest(self, wanted: Dependency, versions: list[Version]) -> Version | None:
+        """Cargo builds one version for all the requirements that can share one."""
+        fitting = [version for version in versions if satisfies(version, wanted.requirement)]
+        for requirement in self._requirements(wanted.package):
+            fitting = [version for version in fitting if satisfies(version, requirement)] or fitting
+        return max(fitting, default=None)
 
     def _patched(self, wanted: Dependency) -> Dependency:
-        if self._workspace:
-            for name, spec in table(self._workspace.data, "patch", wanted.git or "crates-io").items():
-                if (patch := dependency(name, spec, self._workspace.folder)).package == wanted.package:
+        manifests = [(self._workspace.folder, self._workspace.data)] if self._workspace else []
+        for folder, settings in (*self._configs, *manifests):
+            for name, spec in table(settings, "patch", wanted.git or "crates-io").items():
+                patch = dependency(name, spec, folder)
+                if patch.package == wanted.package and self._is_compatible(patch, wanted):
                     return patch
         return wanted
+
+    def _is_compatible(self, patch: Dependency, wanted: Dependency) -> bool:
+        """Cargo leaves a patch unused if its version does not meet the requirement."""
+        manifest = self._manifest_of(patch.package, patch.path) if patch.path else None
+        if manifest and manifest.version:
+            return satisfies(manifest.version, wanted.requirement)
+        sources = [source for _, source in self.locked.get(patch.package, ())]
+        return not (patch.git and sources) or any(source.startswith("git+") for source in sources)
 
     def _subfolders(self, folder: Path, prefix: str = "") -> list[Path]:
         listing = self._files.listing(folder)
@@ -67,21 +106,29 @@ class Sources:
                     yield version, joined(folder, ".")
 
     @cached_property
-    def _vendor_folders(self) -> list[Path]:
+    def _configs(self) -> list[tuple[Path, Table]]:
+        """Cargo's own settings, the nearest first, each with the folder that its paths count from."""
         found = []
         for folder in (self._workspace.folder, *self._workspace.folder.parents) if self._workspace else ():
             for config in (folder / ".cargo/config.toml", folder / ".cargo/config"):
                 if self._files.listing(folder).get(".cargo") and self._files.is_file(config):
-                    sources = table(read_toml(self._files, config), "source")
-                    found += [joined(folder, d) for name in sources if (d := string(table(sources, name), "directory"))]
+                    found.append((folder, read_toml(self._files, config)))
+        return found
+
+    @cached_property
+    def _vendor_folders(self) -> list[Path]:
+        found = []
+        for folder, settings in self._configs:
+            sources = table(settings, "source")
+            found += [joined(folder, d) for name in sources if (d := string(table(sources, name), "directory"))]
         return found
 
     def _vendored(self, package: str) -> Iterator[tuple[Version, Path]]:
         for vendor in self._vendor_folders:
             for folder in self._subfolders(vendor, package):
                 manifest = self._manifest_of(package, folder)
-                if manifest and (version := parse_version(string(table(manifest.data, "package"), "version"))):
-                    yield version, folder
+                if manifest and manifest.version:
+                    yield manifest.version, folder
 
     def _checked_out(self, package: str, url: str, commit: str) -> Path | None:
         repository = url.rstrip("/").removesuffix(".git").rpartition("/")[2].lower()

@@ -1,19 +1,19 @@
 """A Cargo workspace: its packages, their crates, and which module each file is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from ..syntax.declarations import Segments
+from .candle import CandleCrate
 from .definitions import External
 from .files import File, Files
 from .manifest import MANIFEST, Dependency, Manifest, ProjectError, Target
 from .modules import Module
-from .names import Names
+from .names import Builtins, Names
 from .sources import Sources
 
 _CANDLE = ("candle-core", "candle-nn", "candle-transformers")
-_MODELLED = frozenset({"candle-core", "candle-nn", "serde", "serde_json", "regex", "fancy-regex", "anyhow", "rayon"})
+_MODELLED = frozenset({"candle-core", "serde", "serde_json", "regex", "fancy-regex", "anyhow", "rayon"})
 # What a file outside any crate may name.
 _LOOSE = {name: Dependency(name, "*", None, None) for name in _CANDLE} | {
     "candle": Dependency("candle-core", "*", None, None)
@@ -46,7 +46,7 @@ class Crate:
     def extern(self, name: str) -> Module | External | None:
         library = self.package.library
         if library and library is not self and name == library.target.name:
-            return External((name,)) if self.package.name in _MODELLED else library.root
+            return External((name,)) if self.package.is_modelled(self.package.name) else library.root
         return self.package.extern(name)
 
 
@@ -77,9 +77,10 @@ class Package:
 
     def followed(self, wanted: Dependency) -> Crate | None:
         """A dependency is followed if it is the user's or builds on candle."""
-        if wanted.package in _MODELLED:
+        if self.is_modelled(wanted.package):
             return None
-        folder = self.project.sources.find(wanted)
+        is_candle_nn = wanted.package == "candle-nn"
+        folder = self.candle_nn.folder if is_candle_nn else self.project.sources.resolve(wanted).folder
         if folder is None:
             self.project.absent.add(wanted.package.replace("-", "_"))
             return None
@@ -89,6 +90,26 @@ class Package:
             self.project.problems.add(str(error))
             return None
         return package.library if wanted.path or package.names_candle else None
+
+    def is_modelled(self, package: str) -> bool:
+        """Whether built-in knowledge stands in for a crate's source."""
+        return package in _MODELLED or (package == "candle-nn" and self.candle_nn.constructors is not None)
+
+    @cached_property
+    def candle_nn(self) -> CandleCrate:
+        return self.project.candle(self._requirement_of("candle-nn"))
+
+    @cached_property
+    def candle_core(self) -> CandleCrate:
+        return self.project.candle(self._requirement_of("candle-core"))
+
+    def _requirement_of(self, name: str) -> Dependency:
+        """A package that gets the crate through another's `pub use` shares the workspace's."""
+        if self.manifest and self.name == name:
+            return Dependency(name, "*", self.manifest.folder, None)
+        packages = (self, *self.project.members.values())
+        written = (one for package in packages for one in package.dependencies.values() if one.package == name)
+        return next(written, _LOOSE[name])
 
     @property
     def names_candle(self) -> bool:
@@ -110,18 +131,17 @@ class Package:
 
 
 class Project:
-    """`builtin` says which paths are not to be followed into their source, and what a glob import of one brings."""
-
-    def __init__(self, files: Files, root: Manifest | Path, builtin: Callable[[Segments], bool]) -> None:
+    def __init__(self, files: Files, root: Manifest | Path, builtins: Builtins) -> None:
         self.files = files
         self.manifest = root if isinstance(root, Manifest) else None
         self.folder = root.folder if isinstance(root, Manifest) else root.parent
-        self.sources = Sources(files, self.manifest)
-        self.names = Names(builtin)
+        self.sources = Sources(files, self.manifest, self._requirements)
+        self.names = Names(builtins)
         self.absent: set[str] = set()  # crates whose source is not on this machine
         self.problems: set[str] = set()
         self.opened: dict[File, list[Module]] = {}  # two crates may share a file
         self._packages: dict[Path, Package] = {}
+        self._candles: dict[Dependency, CandleCrate] = {}
         self._strays: dict[Path, Module] = {}
         self.members: dict[Path, Package] = {}
         if isinstance(root, Manifest):
@@ -136,6 +156,15 @@ class Project:
                 manifest.workspace = workspace
             self._packages[folder] = Package(self, manifest, manifest.targets)
         return self._packages[folder]
+
+    def candle(self, wanted: Dependency) -> CandleCrate:
+        if wanted not in self._candles:
+            self._candles[wanted] = CandleCrate(self.files, self.sources, wanted)
+        return self._candles[wanted]
+
+    def _requirements(self, name: str) -> list[str]:
+        written = (one for package in self.members.values() for one in package.dependencies.values())
+        return [one.requirement for one in written if one.package == name]
 
     @cached_property
     def crates(self) -> list[Crate]:

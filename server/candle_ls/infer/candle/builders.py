@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ..calls import lose
 from ..equality import equals
 from ..events import Prefix, Read
+from ..logic import atoms, conj, given, literals, negate
 from ..methods import displayed
 from ..registry import Use, method
 from ..show import show
@@ -78,6 +79,9 @@ def _read(use: Use, spec: catalog.Method, builder: Builder, *args: Value) -> Val
         or equals(field_of(frame, hints, "world_size"), 1) is True
     )
 
+    names, other_names = _library_fallback(use, builder, _text(use, args[spec.name]))
+    is_in_constructor = _is_in_candle_nn(use) and frame.code.short_name in catalog.LAYERS
+
     def ask(key: Value, shape: Value) -> Value:
         leaf = show(key).strip('"').rpartition(".")[2]
         read = Read(
@@ -85,8 +89,9 @@ def _read(use: Use, spec: catalog.Method, builder: Builder, *args: Value) -> Val
             key,
             None if shape is None else shape_of(frame, shape),
             _KINDS.get(leaf, "tensor"),
-            use.name,
+            frame.code.short_name if is_in_constructor else use.name,
             spec.source,
+            other_names=other_names,
         )
         read.checks_shape, read.init = is_whole, init_text(hints) if type(hints) is Struct and not is_sharded else None
         loads, tensor = request(frame, use.node, read)
@@ -100,7 +105,30 @@ def _read(use: Use, spec: catalog.Method, builder: Builder, *args: Value) -> Val
             lambda key: frame.each_choice(shape, lambda one: ask(key, one)) if is_several else ask(key, shape),
         )
 
-    return frame.each_choice(_text(use, args[spec.name]), with_name)
+    return frame.each_choice(names, with_name)
+
+
+def _is_in_candle_nn(use: Use) -> bool:
+    return use.frame.code.module.crate.package.name == "candle-nn"
+
+
+def _library_fallback(use: Use, builder: Builder, name: Value) -> tuple[Value, tuple[str, ...]]:
+    """A name that candle-nn picks by probes with no answer, as its default and the other spellings."""
+    if type(name) is not Choice or not _is_in_candle_nn(use):
+        return name, ()
+    if builder.root.backing != "varmap" and builder.root in use.frame.evaluator.world.checkpoints:
+        return name, ()
+    choices = [name]
+    for choice in choices:
+        choices += [arm for arm in (choice.then, choice.otherwise) if type(arm) is Choice]
+    probes = [atom for choice in choices for atom in atoms(choice.condition)]
+    spellings = [arm for choice in choices for arm in (choice.then, choice.otherwise) if type(arm) is not Choice]
+    if any(atom.op != "has" for atom in probes) or any(type(spelling) is not str for spelling in spellings):
+        return name, ()
+    has_none = literals(conj(map(negate, probes)))
+    while type(name) is Choice:
+        name = name.then if given(name.condition, has_none) is True else name.otherwise
+    return name, tuple(spelling for spelling in dict.fromkeys(spellings) if spelling != name)
 
 
 def init_text(init: Value) -> str | None:

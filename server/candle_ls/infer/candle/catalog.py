@@ -1,10 +1,9 @@
-"""What candle 0.11.0 asks for, as data. No leaf was renamed and no builder argument moved since 0.3.
+"""What candle asks for, as data, in the releases that `project.candle` lists.
 
-A name is canonical: its crate and its item, without the modules between them. Sources are in candle-nn's `src/`
-unless they name another crate.
+A name is canonical: its crate and its item, without the modules between them. Source lines are those of 0.11.0, in
+candle-nn's `src/` unless they name another crate.
 """
 
-import re
 from typing import NamedTuple
 
 from ...syntax.declarations import Segments
@@ -13,7 +12,7 @@ from ..values import NONE, Struct, Value, some
 QUANTIZED_MODULE = ("candle_transformers", "quantized_var_builder")
 # Their items share a name with the catalog's: `ops::rms_norm` loads nothing.
 NAMESAKE_MODULES = ("ops", "ggml_file")
-COVERED_VERSIONS = re.compile(r"[=^~]?\s*0\.(\d|10|11)(\.\d+)?")
+_PRIMITIVE_MODULES = (("var_builder",), ("var_map",), ("init",), ("optim",))
 CRATES = ("candle_core", "candle_nn", "candle_transformers")
 
 
@@ -111,6 +110,9 @@ LAYERS: dict[str, Layer] = {
     "gru": _recurrent("GRU", 345, 3, "l0"),
     "GRU::new": _recurrent("GRU", 304, 3, "l0"),
 }
+# By release and layer: the name that a leaf is read under where the builder has that one and not the usual one.
+_OLD_NORM_NAMES = {"weight": "gamma", "bias": "beta"}
+FALLBACK_NAMES = {("0.11.1", "LayerNorm"): _OLD_NORM_NAMES, ("0.11.1", "RmsNorm"): _OLD_NORM_NAMES}
 DIRECTION_SUFFIXES = {"Forward": "", "Backward": "_reverse"}  # rnn.rs:141
 
 
@@ -267,8 +269,13 @@ _EXPORTED |= {VARMAP, VAR, TENSOR, "candle_core::Shape", "candle_core::quantized
 _EXPORTED |= {"candle_core::safetensors", "::".join(QUANTIZED_MODULE), "candle_nn::ShardedSafeTensors"}
 
 
-def is_builtin(path: Segments) -> bool:
-    """Whether the catalog stands in for this path. It is how a glob import of candle is known to bring a name."""
+def is_primitive(module: Segments) -> bool:
+    """Whether a module stays built in where its crate is evaluated from source."""
+    return module == QUANTIZED_MODULE or (module[0] == "candle_nn" and module[1:] in _PRIMITIVE_MODULES)
+
+
+def is_exported(path: Segments) -> bool:
+    """Whether a glob import of candle brings this name."""
     if path[0] not in CRATES:
         return False
     if path[0] == "candle_transformers":

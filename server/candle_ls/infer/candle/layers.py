@@ -14,10 +14,10 @@ from ..registry import Use, function, method
 from ..structure import merge, spread
 from ..symbols import field_of
 from ..text import concat, formatted
-from ..values import NONE, Builder, Condition, Maybe, Root, Seq, Struct, Sym, Tensor, Type, Value, some
+from ..values import NONE, Builder, Choice, Condition, Maybe, Root, Seq, Struct, Sym, Tensor, Type, Value, some
 from . import catalog
 from .builders import init_text
-from .reads import key_of, request, shape_of
+from .reads import is_stored, key_of, request, shape_of
 
 Arguments = dict[str, Value]
 _FORWARD = Struct("candle_nn::Direction", "Forward", (), ())
@@ -79,9 +79,16 @@ def _construct(use: Use, layer: catalog.Layer, given: Arguments, builder: Value)
             hole = frame.unknown(use.node, "a builder that is not known")
             builder = Builder("nn", Root("unknown", site=hole), formatted(hole))
 
+    candle = frame.code.module.crate.package.candle_nn
+    fallbacks = catalog.FALLBACK_NAMES.get((candle.constructors or "", layer.makes), {})
+
     def read(leaf: catalog.Leaf, key: Value, init: str | None) -> Value:
         shape = shape_of(frame, tuple([_compiled(dimension)(frame, given) for dimension in leaf.shape]))
         asked = Read(builder, key, shape, leaf.kind, via, layer.source, init, dimensions=leaf.shape)
+        if candle.constructors is None:
+            asked.guessed_for = candle.label
+        if leaf.name in fallbacks:
+            _fall_back(use, asked, leaf.name, fallbacks[leaf.name])
         if "{" in leaf.name and type(direction := field_of(frame, given["config"], "direction")) is Sym:
             asked.chosen_by = direction
         return Maybe(*request(frame, use.node, asked))
@@ -110,6 +117,16 @@ def _construct(use: Use, layer: catalog.Layer, given: Arguments, builder: Value)
         if leaf.name in ("weight", "bias"):
             fields[leaf.name] = result.value if leaf.name == "weight" else Maybe(wanted, result.value)
     return Maybe(conj(loads), Struct(f"candle_nn::{layer.makes}", "", tuple(fields), tuple(fields.values())), True)
+
+
+def _fall_back(use: Use, read: Read, usual: str, other: str) -> None:
+    """One read stands for both spellings, so that the library's test for them is no condition on the user's keys."""
+    frame, root = use.frame, read.builder.root
+    read.other_names = (other,)
+    if is_stored(frame, root, read.key) is False:
+        key = key_of(frame, use.node, read.builder, other)
+        if type(key) is not Choice and is_stored(frame, root, key) is not False:
+            read.key, read.other_names = key, (usual,)
 
 
 def _register(name: str, layer: catalog.Layer) -> None:

@@ -15,7 +15,7 @@ from ..show import show_key
 from ..structure import StoredUnalike, flat, refuse_speculation
 from ..symbols import field_of, items_of
 from ..text import concat, formatted
-from ..values import LOADS, OPAQUE, PROBE, Builder, Choice, Condition, Seq, Struct, Sym, Tensor, Value
+from ..values import LOADS, OPAQUE, PROBE, Builder, Choice, Condition, Root, Seq, Struct, Sym, Tensor, Value
 
 Shape = tuple[Value, ...]
 
@@ -108,6 +108,8 @@ def _compare(frame: Frame, read: Read) -> tuple[int, ...] | None:
     read.status = (
         "missing" if shape is None else "found" if not read.checks_shape or fits(read.shape, shape) else "mismatch"
     )
+    if read.guessed_for and read.status != "found":
+        read.status, read.members = "unsure", members if shape is not None else []
     return shape if read.status == "found" else None
 
 
@@ -119,22 +121,25 @@ def probe(frame: Frame, node: ir.Located, builder: Builder, key: Value) -> Condi
     root = builder.root
     if root.backing == "zeros":
         return True
-    # What a VarMap has depends on the order of events, so the record answers for it.
-    tensors = None if root.backing == "varmap" else frame.evaluator.world.tensors(root)
     if root.backing == "varmap":
         refuse_speculation(key)
     atom = Sym("has", (key, root, node.start if root.backing == "varmap" else 0), BOOL, PROBE, leaf=True)
-    answer = atom
-    if tensors is not None:
-        members = members_of(key, only_exact=True)
-        answers = (
-            {any(map(pattern_of(key).fullmatch, tensors)) and None}
-            if members is None
-            else {m in tensors for m in members}
-        )
-        if len(answers) > 1:
-            raise StoredUnalike(key.flags)
-        atom.known = answers.pop()
-        answer = atom.known or atom
+    atom.known = is_stored(frame, root, key)
+    answer = atom.known or atom
     frame.note(node, Probe(root, key, answer, builder=builder))
     return answer
+
+
+def is_stored(frame: Frame, root: Root, key: str | Sym) -> bool | None:
+    """None if it is not known. What a VarMap has depends on the order of events, so the record answers for it."""
+    tensors = frame.evaluator.world.tensors(root)
+    if tensors is None or root.backing == "varmap":
+        return None
+    members = members_of(key, only_exact=True)
+    if members is None:
+        return None if any(map(pattern_of(key).fullmatch, tensors)) else False
+    answers = {member in tensors for member in members}
+    if len(answers) > 1:
+        assert isinstance(key, Sym)
+        raise StoredUnalike(key.flags)
+    return answers.pop()

@@ -28,12 +28,6 @@ def custom_deserializer(frame: Frame, declared: Type) -> Function | None:
     return next((function for function in found if isinstance(function, Function)), None)
 
 
-def _uses_the_catalogs_candle(frame: Frame) -> bool:
-    """Or an older one. A newer one may know more names."""
-    wanted = (one for one in frame.code.module.crate.package.dependencies.values() if one.package == "candle-nn")
-    return any(not one.path and not one.git and catalog.COVERED_VERSIONS.fullmatch(one.requirement) for one in wanted)
-
-
 class Reader:
     """What cannot be read stays its symbol. `problems` lists only what serde would certainly refuse."""
 
@@ -104,7 +98,7 @@ class Reader:
             named = (name for name, aliases in catalog.ENUMS[head].items() if data in (name.lower(), *aliases))
             if variant := next(named, None):
                 return Struct(head, variant, (), ())
-            if _uses_the_catalogs_candle(self._frame):
+            if self._frame.code.module.crate.package.candle_nn.constructors:
                 return self._refuse(document, "the name of one of candle-nn's activations", symbol)
         return document if head in ("serde_json::Value", "serde_json::Map") else self._unread(symbol)
 
