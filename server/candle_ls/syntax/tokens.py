@@ -1,6 +1,7 @@
 """Token trees, literals and attributes: the parts of Rust that tree-sitter leaves flat."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F_]{1,8})\}|x([0-7][0-9a-fA-F])|\r?\n\s*|(.))", re.S)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_COMMENT_OR_TEXT = re.compile(rf"//[^\n]*|(?P<block>/\*)|{STRING}|{CHAR}".encode(), re.S)
+_COMMENT_BRACKET = re.compile(rb"/\*|\*/")
+_BLANKS = bytes(byte if byte in b"\r\n" else ord(" ") for byte in range(256))
 MAX_NESTING = 200
 
 
@@ -42,6 +46,46 @@ def tokenize(text: str) -> list[Token]:
         elif not match["comment"]:
             stack[-1].append(word)
     return stack[0]
+
+
+def _comments_and_literals(text: bytes) -> Iterator[tuple[int, int]]:
+    end = 0
+    while found := _COMMENT_OR_TEXT.search(text, end):
+        end = _block_comment_end(text, found.start()) if found["block"] else found.end()
+        yield found.start(), end
+
+
+def _block_comment_end(text: bytes, start: int) -> int:
+    """Rust's block comments nest."""
+    depth = 0
+    for bracket in _COMMENT_BRACKET.finditer(text, start):
+        depth += 1 if bracket[0] == b"/*" else -1
+        if depth == 0:
+            return bracket.end()
+    return len(text)
+
+
+def comment_spans(text: bytes) -> list[tuple[int, int]]:
+    return [(start, end) for start, end in _comments_and_literals(text) if text.startswith(b"/", start)]
+
+
+@lru_cache(maxsize=16)
+def without_comments(text: bytes) -> bytes:
+    """With spaces in their place, so that every offset still holds."""
+    return _blanked(text, comment_spans(text))
+
+
+@lru_cache(maxsize=16)
+def only_code(text: bytes) -> bytes:
+    """The same without string and character literals too."""
+    return _blanked(text, _comments_and_literals(text))
+
+
+def _blanked(text: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
+    blanked = bytearray(text)
+    for start, end in spans:
+        blanked[start:end] = text[start:end].translate(_BLANKS)
+    return bytes(blanked)
 
 
 def render(tokens: list[Token]) -> str:
