@@ -5,20 +5,27 @@ from collections.abc import Iterator
 
 from ..analysis.families import shape_text
 from ..analysis.ledger import Ledger
-from ..analysis.record import Fate, Request, Site
+from ..analysis.record import Fate, Request, Site, Spot
 from ..analysis.sites import Placer
 from ..analysis.size import counted
 from ..infer.candle import catalog
 from ..infer.candle.reads import Shape, fits
 from ..syntax import ir
-from .finding import Finding, Named
+from .call_text import argument_text, code_of, dimension_spans, text_at
+from .finding import Finding, Named, listed
+from .weight_layout import Layout, Layouts
 
 CODE = "shape-mismatch"
-TRANSPOSED = "transposed"
 _MAX_QUOTED = 60
 
 
 def shape_mismatches(ledger: Ledger) -> Iterator[Finding]:
+    layouts = Layouts(ledger)
+    yield from _refused_shapes(ledger, layouts)
+    yield from _misread_squares(ledger, layouts)
+
+
+def _refused_shapes(ledger: Ledger, layouts: Layouts) -> Iterator[Finding]:
     faulty = [request for request in ledger.requests if _is_faulty(ledger, request)]
     placer = Placer(ledger.record, faulty)
     groups: dict[object, list[Request]] = {}
@@ -33,16 +40,35 @@ def shape_mismatches(ledger: Ledger) -> Iterator[Finding]:
     for requests in groups.values():
         first = requests[0]
         wanted, stored = _shapes(ledger, first)
-        keys = [Named(key) for key in dict.fromkeys(key for request in requests for key in request.read.members or ())]
+        keys, layout = _keys(requests), layouts.of(first) if _is_transposed(wanted, stored) else None
         message = f"`{keys[0].key}` is {shape_text(stored)} in {ledger.checkpoint.name}, "
-        message += f"but the code asks for {shape_text(wanted)}" + _explanation(first, wanted, stored)
+        message += f"but the code asks for {shape_text(wanted)}" + _explanation(first, wanted, stored, layout)
         if len(keys) > 1:
             message += f" (the same goes for {counted(len(keys) - 1, 'more tensor')})"
         if first.fate is Fate.RECOVERED:
             message += "; the code ignores this error, so the model runs without the tensor"
         spot = placer.site(first).spot
-        cause = TRANSPOSED if _is_transposed(wanted, stored) else None
-        yield Finding(CODE, "error" if first.fate is Fate.FAILS else "warning", message, spot, keys, requests, cause)
+        yield Finding(CODE, "error" if first.fate is Fate.FAILS else "warning", message, spot, keys, requests, layout)
+
+
+def _misread_squares(ledger: Ledger, layouts: Layouts) -> Iterator[Finding]:
+    misread = list(layouts.misread_squares())
+    placer = Placer(ledger.record, misread)
+    groups: dict[Spot, list[Request]] = {}
+    for request in misread:
+        groups.setdefault(placer.site(request).spot, []).append(request)
+    for spot, requests in groups.items():
+        keys = _keys(requests)
+        message = (
+            f"{ledger.checkpoint.name} stores `{layouts.example_beside(requests[0])}` as [inputs, outputs], "
+            f"and so probably {listed(named.key for named in keys)} too; a square weight loads either way, "
+            "but the layer gives wrong results unless the code transposes it"
+        )
+        yield Finding(CODE, "warning", message, spot, keys, requests, Layout.INPUTS_FIRST)
+
+
+def _keys(requests: list[Request]) -> list[Named]:
+    return [Named(key) for key in dict.fromkeys(key for request in requests for key in request.read.members or ())]
 
 
 def _is_faulty(ledger: Ledger, request: Request) -> bool:
@@ -72,8 +98,10 @@ def _is_transposed(wanted: Shape, stored: tuple[int, ...]) -> bool:
     return len(wanted) > 1 and (wanted[1], wanted[0], *wanted[2:]) == stored
 
 
-def _explanation(request: Request, wanted: Shape, stored: tuple[int, ...]) -> str:
-    if _is_transposed(wanted, stored):
+def _explanation(request: Request, wanted: Shape, stored: tuple[int, ...], layout: Layout | None) -> str:
+    if layout is Layout.INPUTS_FIRST:
+        return ": the file stores this weight as [inputs, outputs], so load it in that shape and transpose it"
+    if layout:
         return ": the first two dimensions are in the opposite order"
     at = next(iter(_differing(wanted, stored)), None)
     expression = None if at is None else _expression(request, at)
@@ -90,9 +118,8 @@ def _expression(request: Request, at: int) -> str | None:
     if not isinstance(node, ir.Call | ir.MethodCall):
         return None
     if layer is None:
-        first = argument_text(request, 0)
-        parts = split_items(first[1:-1]) if first[:1] in "([" else [first]
-        return _traced(request, parts[at]) if len(parts) == len(request.read.shape or ()) else None
+        spans = dimension_spans(request)
+        return _traced(request, text_at(request, spans[at])) if len(spans) == len(request.read.shape or ()) else None
     if len(node.arg_spans) != len(layer.parameters) + 1:
         return None
     written = {name: _traced(request, argument_text(request, n)) for n, name in enumerate(layer.parameters)}
@@ -100,23 +127,6 @@ def _expression(request: Request, at: int) -> str | None:
     text = re.sub(r"[a-z]+", lambda word: written[word[0]], formula)
     is_grouped = "groups" in request.read.dimensions[at] and b"groups" in (request.code.item.body or b"")
     return f"{text} / groups" if is_grouped else text
-
-
-def argument_text(site: Site, number: int) -> str:
-    node, item = site.node, site.code.item
-    if not isinstance(node, ir.Call | ir.MethodCall) or number >= len(node.arg_spans):
-        return ""
-    start, end = node.arg_spans[number]
-    return item.text[start:end].decode(errors="replace")
-
-
-def split_items(text: str) -> list[str]:
-    """At the commas that no bracket encloses."""
-    parts, depth = [""], 0
-    for character in text:
-        depth += (character in "([{") - (character in ")]}")
-        parts[-1:] = [parts[-1], ""] if character == "," and not depth else [parts[-1] + character]
-    return [part.strip() for part in parts if part.strip()]
 
 
 def _traced(site: Site, text: str) -> str:
@@ -131,11 +141,13 @@ def _traced(site: Site, text: str) -> str:
             and not site.visit.invocation.key.closure
         ):
             site, text = caller, argument_text(caller, names.index(text))
-        elif (let := re.search(rf"\blet {text} = ([^;]+);", (site.code.item.body or b"").decode())) and let[
-            1
-        ] not in body.names:
-            text = let[1]
+        elif (value := _value_of(site, text)) and value not in body.names:
+            text = value
         else:
             break
-    text = " ".join(text.split())
     return text if len(text) <= _MAX_QUOTED else text[:_MAX_QUOTED] + "…"
+
+
+def _value_of(site: Site, variable: str) -> str | None:
+    found = re.search(rb"\blet\s+%s\s*=([^;]+);" % re.escape(variable.encode()), code_of(site))
+    return text_at(site, found.span(1)) if found else None

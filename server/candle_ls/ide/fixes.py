@@ -15,13 +15,14 @@ from ..checks.causes import Cause
 from ..checks.finding import Finding
 from ..checks.renaming import Change
 from ..checks.rules import findings_of
-from ..checks.shape_mismatch import TRANSPOSED
+from ..checks.weight_layout import LINEARS, Layout, Layouts, is_transposed_by_hand
 from ..infer.events import RootMade
 from ..project.definitions import Function
 from .call_fixes import bias_fixes, state_fixes, swap_fixes
 from .edits import Fix
 from .manifest_edits import ignoring
 from .name_fixes import name_fixes
+from .transpose_fixes import transpose_fixes
 
 _MAX_TRIED = 8
 
@@ -37,56 +38,69 @@ class _Entry(NamedTuple):
 
 
 def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: Record) -> list[Fix]:
-    """Every candidate is made before any is tried, since a try moves the text under the finding."""
-    candidates = [(fix, fix.result) for fix in islice(_candidates(finding, record), _MAX_TRIED)]
+    """For each remedy, the first edit that works. All are made before any is tried, since a try moves the text."""
+    remedies = [[(fix, fix.result) for fix in islice(remedy, _MAX_TRIED)] for remedy in _remedies(finding, record)]
     judged = list(dict.fromkeys([record.entry, *workspace.bound]))
-    entries, before = [_Entry(entry.module.file.path, entry.path) for entry in judged], _Verdict.of(workspace, judged)
+    entries, before = [_Entry(entry.module.file.path, entry.path) for entry in judged], _Outcome.of(workspace, judged)
     settings: list[Fix] = []
     if finding.code == "unused-tensor" and isinstance(finding.cause, tuple):
         with suppress(InputError):
             settings.append(ignoring(workspace, record, finding.cause))
-    for fix, text in candidates:
+
+    def works(fix: Fix, text: bytes) -> bool:
         with session.trying(fix.file.path, text):
             fresh = session.workspace_of(fix.file.path)
             functions = [function for entry in entries for function in entry.found_in(fresh)]
-            after = _Verdict.of(fresh, functions)
-        if len(functions) == len(entries) and _clears(finding, before, after):
-            return [fix, *settings]
-    return settings
+            return len(functions) == len(entries) and _clears(finding, before, _Outcome.of(fresh, functions))
+
+    firsts = (next((fix for fix, text in candidates if works(fix, text)), None) for candidates in remedies)
+    return [*filter(None, firsts), *settings]
 
 
-class _Verdict(NamedTuple):
-    read: set[tuple[int, str]]  # by the number of the entry
+class _Outcome(NamedTuple):
+    read: set[tuple[int, str]]  # by the number of the record
     named: set[tuple[str, str]]  # each key that a finding names, with its code
     faults: int
+    broken: int  # functions with a syntax error
 
     @staticmethod
-    def of(workspace: Workspace, entries: list[Function]) -> "_Verdict":
+    def of(workspace: Workspace, entries: list[Function]) -> "_Outcome":
         records = [record for entry in entries for record in workspace.records(entry)]
         read = {(n, key) for n, record in enumerate(records) for ledger in ledgers_of(record) for key in ledger.read}
         findings = [finding for record in records for finding in findings_of(record)]
+        named = {(finding.code, named.key) for finding in findings for named in finding.keys}
         faults = sum(len(finding.keys) for finding in findings if finding.severity == "error")
-        return _Verdict(read, {(finding.code, named.key) for finding in findings for named in finding.keys}, faults)
+        broken = {code for record in records for code in record.visited if code.body.broken}
+        return _Outcome(read, named, faults, len(broken))
 
 
-def _clears(finding: Finding, before: _Verdict, after: _Verdict) -> bool:
+def _clears(finding: Finding, before: _Outcome, after: _Outcome) -> bool:
     """A wrong prefix may hide another fault. But nothing that was found may be lost, and no fault be added."""
     is_gone = after.named.isdisjoint((finding.code, named.key) for named in finding.keys)
-    is_better = after.faults < before.faults or (after.faults == before.faults and len(after.read) > len(before.read))
-    return is_gone and is_better and before.read <= after.read
+    is_harmless = before.read <= after.read and after.faults <= before.faults and after.broken <= before.broken
+    # A square weight is read both before and after it is transposed.
+    is_better = after.faults < before.faults or after.read > before.read or finding.cause is Layout.INPUTS_FIRST
+    return is_gone and is_harmless and is_better
 
 
-def _candidates(finding: Finding, record: Record) -> Iterator[Fix]:
+def _remedies(finding: Finding, record: Record) -> Iterator[Iterator[Fix]]:
+    """There are two only where the checkpoint does not tell which is right."""
     requests, cause = [site for site in finding.sites if isinstance(site, Request)], finding.cause
     if not requests or any(site.code.module.invocation or site.code.body.broken for site in requests[0].chain()):
         return
+    first = requests[0]
     is_about_bias = all(named.key.rpartition(".")[2] == "bias" for named in finding.keys)
     if isinstance(cause, Cause) and isinstance(cause.detail, Change):
-        yield from name_fixes(record, requests, cause.detail)
+        yield name_fixes(record, requests, cause.detail)
     elif isinstance(cause, Cause) and cause.kind == "nested":
-        made = (seen for seen in record.seen(RootMade) if seen.event.root == requests[0].root)
-        yield from (fix for seen in made for fix in state_fixes(seen, str(cause.detail)))
-    elif cause == TRANSPOSED:
-        yield from swap_fixes(requests[0])
+        made = (seen for seen in record.seen(RootMade) if seen.event.root == first.root)
+        yield (fix for seen in made for fix in state_fixes(seen, str(cause.detail)))
+    elif isinstance(cause, Layout):
+        is_open = first.read.via not in LINEARS and is_transposed_by_hand(first)
+        if cause is not Layout.INPUTS_FIRST or is_open:
+            yield swap_fixes(first)
+        if cause is not Layout.OUTPUTS_FIRST:
+            misread = [request for ledger in ledgers_of(record) for request in Layouts(ledger).misread_squares()]
+            yield transpose_fixes(record, first, finding.spot.declared.module, misread)
     elif is_about_bias and finding.code in ("missing-tensor", "unused-tensor"):
-        yield from bias_fixes(requests[0], finding.code == "unused-tensor")
+        yield bias_fixes(first, finding.code == "unused-tensor")
