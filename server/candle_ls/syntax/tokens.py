@@ -33,6 +33,8 @@ Token = str | Group
 def tokenize(text: str) -> list[Token]:
     """Raises RecursionError where brackets nest too deeply."""
     stack: list[list[Token]] = [[]]
+    if "/*" in text:  # such comments nest, which the pattern cannot follow
+        text = without_comments(text.encode()).decode()
     for match in _TOKEN.finditer(text):
         word = match[0]
         if word in _CLOSERS:
