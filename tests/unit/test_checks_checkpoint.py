@@ -282,5 +282,5 @@ def test_unread_neighbours_of_an_absent_module_are_listed_with_their_shapes(crat
     [error] = [finding for finding in loading(crate, body, stored) if finding["severity"] == "error"]
     assert error["message"] == (
         "model.safetensors lacks the tensor `attn.q.weight`; "
-        "nearby, the code does not read `attn.qkv.weight` [24, 4] and `attn.scale` [1]"
+        "under `attn.`, the code does not read `qkv.weight` [24, 4] and `scale` [1]"
     )

@@ -149,14 +149,14 @@ class Causes:
         starts = (".".join(segments[:end]) for end in range(1, len(segments)))
         return next((start for start in starts if first_member(start) not in self._modules), key)
 
-    def unread_neighbours(self, key: str) -> list[str]:
-        """The unread tensors in the innermost stored module on a missing key's path, the likest first."""
-        absent = first_member(self.absent_module(key))
-        module = _module_of(absent)
+    def unread_neighbours(self, key: str) -> tuple[str, list[str]]:
+        """The innermost stored module on a missing key's path, and its unread tensors, the likest first."""
+        key, absent = first_member(key), first_member(self.absent_module(key))
+        module, leaf = _module_of(absent), key.rpartition(".")[2]
         inside = [stored for stored in self._unread.tensors if stored.startswith(module)]
-        near = [stored for stored in inside if stored.count(".") <= first_member(key).count(".") + 1]
+        near = [stored for stored in inside if stored.count(".") <= key.count(".") + 1]
         near = [stored for stored in near if not stored.endswith(NEVER_READ)]
-        return sorted(near, key=lambda stored: -_shared_length(stored, absent))
+        return module, sorted(near, key=lambda stored: (not stored.endswith(leaf), -_shared_length(stored, absent)))
 
     @cached_property
     def _modules(self) -> set[str]:

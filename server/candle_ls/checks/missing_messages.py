@@ -12,7 +12,7 @@ from .causes import Cause, Causes
 from .finding import Named, listed
 from .renaming import NORM_NAMES, WEIGHT_NORM, Change
 
-_MAX_NEIGHBOURS = 4
+_MAX_NEIGHBOURS = 6
 _NORMS_WITH_OLD_NAMES = ("layer_norm", "layer_norm_no_bias", "rms_norm")  # from candle-nn 0.11.1
 
 
@@ -72,8 +72,10 @@ def _absent_message(ledger: Ledger, causes: Causes, keys: list[Named], first: Re
     name, modules = ledger.checkpoint.name, {causes.absent_module(named.key) for named in keys}
     are_leaves = modules <= {named.key for named in keys}
     clauses = [f"{name} lacks {listed(sorted(modules)) if are_leaves and len(keys) > 1 else missing}"]
-    if neighbours := causes.unread_neighbours(keys[0].key):
-        clauses.append(f"nearby, the code does not read {_with_shapes(ledger, neighbours)}")
+    module, neighbours = causes.unread_neighbours(keys[0].key)
+    if neighbours:
+        where = f"under `{module}`" if module else "in the file"
+        clauses.append(f"{where}, the code does not read {_with_shapes(ledger, module, neighbours)}")
     elif not are_leaves:
         clauses.append(f"no key in the file starts with {listed(sorted(modules))}")
     if first.read.via.startswith("get_with_hints") and first.root.backing == "file":
@@ -81,8 +83,8 @@ def _absent_message(ledger: Ledger, causes: Causes, keys: list[Named], first: Re
     return "; ".join(clauses)
 
 
-def _with_shapes(ledger: Ledger, keys: list[str]) -> str:
-    texts = [f"`{key}` {shape_text(ledger.tensors[key].shape)}" for key in keys[:_MAX_NEIGHBOURS]]
+def _with_shapes(ledger: Ledger, module: str, keys: list[str]) -> str:
+    texts = [f"`{key.removeprefix(module)}` {shape_text(ledger.tensors[key].shape)}" for key in keys[:_MAX_NEIGHBOURS]]
     if len(keys) > len(texts):
         texts.append(f"{len(keys) - len(texts):,} more")
     return texts[0] if len(texts) == 1 else f"{', '.join(texts[:-1])} and {texts[-1]}"
