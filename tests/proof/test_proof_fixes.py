@@ -33,6 +33,16 @@ CASES = {
     "no_bias": (f'linear(4, 8, vb.pp("a"))?; {HEAD}', "", {"a.weight": [8, 4]} | dense("head")),
     "norm_without_bias": ('layer_norm(8, 1e-5, vb.pp("a"))?;', "", {"a.weight": [8]}),
     "transposed": ('linear(8, 4, vb.pp("a"))?;', "", dense("a")),
+    "inputs_first": (
+        'assert_eq!(linear(4, 8, vb.pp("a"))?.weight().dims(), [8, 4]);',
+        "",
+        {"a.weight": [4, 8], "a.bias": [8]},
+    ),
+    "inputs_first_by_get": (
+        'assert_eq!(vb.get((8, 4), "a.weight").unwrap().dims(), [8, 4]); vb.get(8, "a.bias")?;',
+        "",
+        {"a.weight": [4, 8], "a.bias": [8]},
+    ),
 }
 
 

@@ -160,3 +160,78 @@ def test_mistake_in_a_block_that_two_towers_share_has_one_finding_and_one_fix(cr
     demo = crate(source, checkpoint=dense("encoder.q", "encoder.k", "decoder.q", "decoder.k"))
     assert [finding["line"] for finding in demo.findings()] == [3]
     assert 'linear(4, 8, vb.pp("q"))' in fixed(demo)
+
+
+@pytest.mark.parametrize(
+    ("before", "stored", "after"),
+    [
+        ('vb // the body\n.pp("model") // "x"\n.pp("a")', "a", 'vb // the body\n // "x"\n.pp("a")'),
+        ('vb.pp( // why\n"model").pp("a")', "a", 'vb // why\n.pp("a")'),
+        ('vb.pp(/* "querry" /* or */ " */ "querry")', "query", 'vb.pp(/* "querry" /* or */ " */ "query")'),
+    ],
+)
+def test_comments_in_a_name_are_kept(crate, before, stored, after):
+    source = "fn load(vb: VarBuilder) -> Result<Linear> { linear(4, 8, BUILDER) }"
+    assert source.replace("BUILDER", after) in fixed(crate(source.replace("BUILDER", before), checkpoint=dense(stored)))
+
+
+def test_swapped_dimensions_leave_their_comments_in_place(crate):
+    source = 'fn load(vb: VarBuilder) -> Result<Tensor> { vb.get((FIRST, // rows, (\nSECOND // columns\n), "w") }'
+    demo = crate(source.replace("FIRST", "2 + 2").replace("SECOND", "8"), checkpoint={"w": [8, 4]})
+    assert source.replace("FIRST", "8").replace("SECOND", "2 + 2") in fixed(demo)
+
+
+NO_BIAS = 'fn load(vb: candle_nn::VarBuilder) -> candle_core::Result<()> { linear(4, 8, vb.pp("a"))?; Ok(()) }\n'
+USER = "use super::*;\nfn other(vb: candle_nn::VarBuilder) { NAME(1, 2, vb); }\n"
+BOTH = "use candle_nn::{linear, linear_no_bias};"
+
+
+@pytest.mark.parametrize(
+    ("imports", "below", "expected"),
+    [
+        ("use candle_nn::linear;", "mod a;\n//- src/a.rs\n" + USER.replace("NAME", "linear"), BOTH),
+        ("use candle_nn::linear;", "mod a { mod b; }\n//- src/a/b.rs\nuse crate::linear;", BOTH),
+        ("use candle_nn::linear;", "cfg_if::cfg_if! { if #[cfg(unix)] { mod a; } }", "use candle_nn::linear;\n"),
+        ("use candle_nn::linear;", "mod a;\n//- src/a.rs\n// linear(1, 2)", "use candle_nn::linear_no_bias;\n"),
+        ("use candle_nn::{ // linear,\nlinear};", "", "use candle_nn::{ // linear,\nlinear_no_bias};"),
+        (BOTH, "", "use candle_nn::{linear_no_bias};"),
+        # A new import would be a second `linear_no_bias` in the module below, a new export, or one without its `cfg`.
+        (
+            "use candle_nn::linear;",
+            "mod a;\n//- src/a.rs\nuse other::*;\n" + USER.replace("NAME", "linear_no_bias"),
+            "{ candle_nn::linear_no_bias(4",
+        ),
+        ("pub use candle_nn::linear;", "", "pub use candle_nn::linear;\n" + NO_BIAS[:63] + " candle_nn::linear_no"),
+        ("#[cfg(all())]\nuse candle_nn::linear;", "", "{ candle_nn::linear_no_bias(4"),
+        ("mod nn { pub use candle_nn::linear; use candle_nn::linear_no_bias; }\nuse nn::linear;", "", "{ candle_nn::"),
+    ],
+)
+def test_imports_stay_right_for_everyone_who_uses_them(crate, imports, below, expected):
+    demo = crate(NO_BIAS + below, checkpoint=dense("a", bias=False), prelude=f"{imports}\n")
+    assert expected in demo.fixes()[0].result.decode()
+
+
+def test_flag_that_means_more_than_a_bias_is_not_flipped(crate):
+    source = """
+        fn attention(is_causal: bool, vb: VarBuilder) -> Result<Linear> { linear_b(4, 8, is_causal, vb) }
+        fn load(vb: VarBuilder) -> Result<Linear> { attention(true, vb.pp("a")) }
+    """
+    assert crate(source, checkpoint=dense("a", bias=False)).fixes() == []
+
+
+def test_call_that_a_macro_writes_is_not_edited(crate):
+    source = """
+        macro_rules! dense { ($vb:expr) => { linear(8, 4, $vb.pp("a")) }; }
+        fn load(vb: VarBuilder) -> Result<Linear> { dense!(vb) }
+    """
+    assert crate(source, checkpoint=dense("a")).fixes() == []
+
+
+def test_fix_is_offered_while_another_model_has_the_same_mistake(crate):
+    source = "".join(
+        f'fn {name}(vb: VarBuilder) -> Result<Linear> {{ linear(8, 4, vb.pp("a")) }}\n' for name in ("load", "copy")
+    )
+    settings = '[[package.metadata.candle-ls.models]]\nentry = "copy"\ncheckpoint = "model.safetensors"\n'
+    assert [fix.title for fix in crate(source, checkpoint=dense("a"), settings=settings).fixes()] == [
+        "Swap the two dimensions"
+    ]

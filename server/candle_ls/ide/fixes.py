@@ -10,6 +10,7 @@ from ..analysis.inputs import InputError
 from ..analysis.ledger import ledgers_of
 from ..analysis.record import Record, Request
 from ..analysis.session import Session
+from ..analysis.settings import Binding
 from ..analysis.workspace import Workspace
 from ..checks.causes import Cause
 from ..checks.finding import Finding
@@ -41,7 +42,8 @@ def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: 
     """For each remedy, the first edit that works. All are made before any is tried, since a try moves the text."""
     remedies = [[(fix, fix.result) for fix in islice(remedy, _MAX_TRIED)] for remedy in _remedies(finding, record)]
     judged = list(dict.fromkeys([record.entry, *workspace.bound]))
-    entries, before = [_Entry(entry.module.file.path, entry.path) for entry in judged], _Outcome.of(workspace, judged)
+    entries = [_Entry(entry.module.file.path, entry.path) for entry in judged]
+    before = _Outcome.of(workspace, judged, record.binding)
     settings: list[Fix] = []
     if finding.code == "unused-tensor" and isinstance(finding.cause, tuple):
         with suppress(InputError):
@@ -51,7 +53,9 @@ def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: 
         with session.trying(fix.file.path, text):
             fresh = session.workspace_of(fix.file.path)
             functions = [function for entry in entries for function in entry.found_in(fresh)]
-            return len(functions) == len(entries) and _clears(finding, before, _Outcome.of(fresh, functions))
+            if len(functions) != len(entries):
+                return False
+            return _clears(finding, before, _Outcome.of(fresh, functions, record.binding))
 
     firsts = (next((fix for fix, text in candidates if works(fix, text)), None) for candidates in remedies)
     return [*filter(None, firsts), *settings]
@@ -59,16 +63,18 @@ def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: 
 
 class _Outcome(NamedTuple):
     read: set[tuple[int, str]]  # by the number of the record
-    named: set[tuple[str, str]]  # each key that a finding names, with its code
+    named: set[tuple[str, str]]  # each key that a finding of the fix's own record names, with its code
     faults: int
     broken: int  # functions with a syntax error
 
     @staticmethod
-    def of(workspace: Workspace, entries: list[Function]) -> "_Outcome":
+    def of(workspace: Workspace, entries: list[Function], binding: Binding | None) -> "_Outcome":
+        """The fix is for the first entry, with this binding. Another model may have the same mistake."""
         records = [record for entry in entries for record in workspace.records(entry)]
         read = {(n, key) for n, record in enumerate(records) for ledger in ledgers_of(record) for key in ledger.read}
         findings = [finding for record in records for finding in findings_of(record)]
-        named = {(finding.code, named.key) for finding in findings for named in finding.keys}
+        own = (record for record in workspace.records(entries[0]) if record.binding == binding)
+        named = {(found.code, named.key) for record in own for found in findings_of(record) for named in found.keys}
         faults = sum(len(finding.keys) for finding in findings if finding.severity == "error")
         broken = {code for record in records for code in record.visited if code.body.broken}
         return _Outcome(read, named, faults, len(broken))

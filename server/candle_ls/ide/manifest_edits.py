@@ -10,7 +10,6 @@ from ..analysis.inputs import HUB, InputError
 from ..analysis.record import Record
 from ..analysis.settings import TOOL
 from ..analysis.workspace import Workspace
-from ..checks.finding import listed
 from ..project.files import File, Files
 from ..project.manifest import table
 from .edits import Edit, Fix
@@ -18,6 +17,7 @@ from .toml_edits import Value, adding_table, assigning, extending
 from .toml_spans import KeyPath
 
 _IGNORED = "ignore-unused"
+_MAX_SHOWN = 3  # patterns, in a title
 _TOML_INTEGERS = range(-(2**63), 2**63)
 
 
@@ -28,7 +28,10 @@ def ignoring(workspace: Workspace, record: Record, patterns: Sequence[str]) -> F
     new = [pattern for pattern in dict.fromkeys(patterns) if pattern not in present]
     if not new:
         raise InputError(f"{model.file.path} already ignores these tensors")
-    return model.fix(f"Ignore {listed(new)} in Cargo.toml", model.extending(_IGNORED, new))
+    shown = ", ".join(f"`{pattern}`" for pattern in new[:_MAX_SHOWN])
+    if len(new) > _MAX_SHOWN:
+        shown += f" and {len(new) - _MAX_SHOWN} more"
+    return model.fix(f"Ignore {shown} in Cargo.toml", model.extending(_IGNORED, new))
 
 
 def binding_source(workspace: Workspace, record: Record, key: Literal["checkpoint", "config"], source: str) -> Fix:
