@@ -97,7 +97,7 @@ def test_npz_agrees_with_numpy(tmp_path: Path, compressed: bool) -> None:
         for key, (_, dtype) in checkpoint.tensors.items():
             assert np.dtype(NUMPY_TYPES[dtype]) == loaded[key].dtype
             assert byte_size(dtype, loaded[key].size) == loaded[key].nbytes
-    assert (checkpoint.format, checkpoint.refusal is not None) == ("npz", compressed)
+    assert (checkpoint.format, set(checkpoint.deflated)) == ("npz", set(checkpoint.tensors) if compressed else set())
 
 
 def test_npz_arrays_of_other_things_keep_their_shapes(tmp_path: Path) -> None:
@@ -151,19 +151,20 @@ def test_gguf_metadata_is_what_its_library_wrote(tmp_path: Path) -> None:
     assert (shapes_of(checkpoint), checkpoint.refusal) == ({"w": [2, 3]}, None)
 
 
-def test_split_gguf_is_read_whole_from_any_part(tmp_path: Path) -> None:
+def test_split_gguf_gives_only_the_part_that_candle_opens(tmp_path: Path) -> None:
     writer = gguf.GGUFWriter(tmp_path / "model.gguf", "llama", split_max_tensors=1)
     for key in "abc":
         writer.add_tensor(key, np.zeros(8, np.float32))
     finish(writer)
     first, second, third = sorted(tmp_path.iterdir())
-    for path in (tmp_path, first, second):
-        checkpoint = read_checkpoint([path])
-        assert shapes_of(checkpoint) == {"a": [8], "b": [8], "c": [8]}
+    for paths in ([tmp_path], [first], [first, second, third]):
+        checkpoint = read_checkpoint(paths)
+        assert shapes_of(checkpoint) == {"a": [8]}
         assert checkpoint.metadata["general.architecture"].value == "llama"
-    renamed = third.rename(tmp_path / "renamed")
-    assert error_of(first) == f"{first}: the shard '{third.name}' is absent"
-    assert error_of(renamed).startswith(f"{renamed}: one of 3 parts")
+        assert f"it is in {second.name}" in checkpoint.skipped["b"]
+    third.unlink()
+    checkpoint = read_checkpoint([second])
+    assert (shapes_of(checkpoint), list(checkpoint.skipped)) == ({"b": [8]}, ["a"])
 
 
 def test_gguf_version_1_has_short_lengths(tmp_path: Path) -> None:

@@ -84,7 +84,6 @@ LYING_STARTS = {
     "gguf dimensions": (gguf_start(1, 0) + gguf_tensor("w", [HUGE] * 4), "impossibly large"),
     "gguf offset": (gguf_start(1, 0) + gguf_tensor("w", [1], offset=HUGE), "truncated"),
     "gguf alignment": (gguf_start(0, 1) + gguf_value("general.alignment", GGUF_U32, bytes(4)), "alignment is 0"),
-    "gguf parts": (gguf_start(0, 1) + gguf_value("split.count", GGUF_U32, b"\xff" * 4), "one of 4294967295 parts"),
 }
 COSTLY_FILES: dict[str, tuple[Callable[[], bytes], str]] = {
     "json nesting": (lambda: with_length(b'{"w":' + b"[" * 500_000), "nested too deeply"),

@@ -74,7 +74,7 @@ def test_compression_matters_only_where_candle_reads(tmp_path: Path, compressed:
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr(compressed, bytes(8), zipfile.ZIP_DEFLATED)
     checkpoint = read_checkpoint([path])
-    assert (shapes_of(checkpoint), checkpoint.refusal is not None) == ({"w": [2]}, refused)
+    assert (shapes_of(checkpoint), "w" in checkpoint.deflated) == ({"w": [2]}, refused)
 
 
 @pytest.mark.parametrize(

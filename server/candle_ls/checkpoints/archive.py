@@ -3,7 +3,7 @@
 import io
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, cast
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipExtFile, ZipFile, ZipInfo
@@ -57,10 +57,8 @@ class Archive:
         return stream
 
 
-def compression_refusal(members: Iterable[ZipInfo]) -> str | None:
-    if all(member.compress_type == ZIP_STORED for member in members):
-        return None
-    return "it is compressed, which candle reads only if another dependency turns on the zip crate's `deflate`"
+def is_deflated(member: ZipInfo) -> bool:
+    return member.compress_type != ZIP_STORED
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from .choose import CONFIG_NAME, choose_files
 from .formats import read_file
 from .limits import FILES, FOLDER_ENTRIES, Budget
 from .messages import naming, quoted
-from .model import Checkpoint, CheckpointError, Metadata, Stored
+from .model import Checkpoint, CheckpointError, Stored
 from .shards import ShardIndex, numbered_parts
 
 
@@ -22,7 +23,8 @@ def read_checkpoint(paths: Sequence[Path]) -> Checkpoint:
     parts: dict[Path, Checkpoint] = {}
     for given in paths:
         for path, part in reader.parts(given):
-            parts.pop(path, None)  # a file named twice counts where it comes last
+            if part.format != "gguf":
+                parts.pop(path, None)  # a file named twice counts where it comes last
             parts[path] = part
     merged = _merge(parts)
     configs = dict.fromkeys((path if os.path.isdir(path) else path.parent) / CONFIG_NAME for path in paths)
@@ -45,7 +47,7 @@ class _Reader:
             return
         with naming(path):
             names = choose_files(_file_names(path))
-        if len(names) == 1:
+        if len(names) == 1 or names[0].endswith(".gguf"):
             yield from self._parts_of_file(path / names[0])
         else:
             yield from (self._shard(path, name, named_by=path) for name in names)
@@ -60,14 +62,12 @@ class _Reader:
                         f"{path}: the shard {quoted(name)} is a link out of the index's folder; name the shards instead"
                     )
                 yield self._shard(path.parent, name, named_by=path)
-        elif (count := _split_count(content)) > 1:
-            with naming(path):
-                names = numbered_parts(path.name)
-                if len(names) != count:
-                    raise CheckpointError(f"one of {count} parts, but not named like NAME-00001-of-{count:05}.gguf")
-            yield from (self._shard(path.parent, name, named_by=path) for name in names)
         else:
             yield path, content
+            others = numbered_parts(path.name) if _split_count(content) > 1 else ()
+            for name in others:
+                if name != path.name and os.path.exists(path.parent / name):
+                    yield self._shard(path.parent, name, named_by=path)
 
     def _shard(self, folder: Path, name: str, named_by: Path) -> tuple[Path, Checkpoint]:
         path = folder / name
@@ -135,18 +135,31 @@ def _merge(parts: dict[Path, Checkpoint]) -> Checkpoint:
     first = next(iter(parts.values()))
     if len(parts) == 1:
         return first
-    tensors: dict[str, Stored] = {}
-    metadata: dict[str, Metadata] = {}
-    nested: dict[str, dict[str, Stored]] = {}
-    skipped: dict[str, str] = {}
     for path, part in parts.items():
         if part.format != first.format:
             raise CheckpointError(f"{path}: a {part.format} file cannot be merged with {first.format} ({first.name})")
+    if first.format == "gguf":
+        return _first_gguf_alone(list(parts.values()))
+    tensors: dict[str, Stored] = {}
+    nested: dict[str, dict[str, Stored]] = {}
+    skipped: dict[str, str] = {}
+    unreadable: dict[str, str] = {}
+    deflated: set[str] = set()
+    for part in parts.values():
         tensors.update(part.tensors)
         skipped.update(part.skipped)
-        for key, value in part.metadata.items():
-            metadata.setdefault(key, value)  # the first part of a split file describes the model
+        unreadable.update(part.unreadable)
+        deflated.update(part.deflated)
         for key, inner in part.nested.items():
             nested.setdefault(key, {}).update(inner)
-    refusal = next((part.refusal for part in parts.values() if part.refusal), None)
-    return Checkpoint(first.name, first.format, tensors, metadata, nested, skipped=skipped, refusal=refusal)
+    return replace(first, tensors=tensors, nested=nested, skipped=skipped, unreadable=unreadable, deflated=deflated)
+
+
+def _first_gguf_alone(parts: list[Checkpoint]) -> Checkpoint:
+    """candle opens one GGUF file, and does not go on to the other parts of a split one."""
+    first, *others = parts
+    skipped: dict[str, str] = {}
+    for part in others:
+        reason = f"it is in {part.name}, and candle opens only one GGUF file; join them with `llama-gguf-split --merge`"
+        skipped |= {key: reason for key in part.tensors if key not in first.tensors}
+    return replace(first, skipped=skipped)

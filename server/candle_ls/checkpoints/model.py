@@ -1,6 +1,6 @@
 """What every reader returns."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -36,7 +36,11 @@ class Checkpoint:
     watched: tuple[Path, ...] = ()
     # The config.json beside it, if there is one.
     config: Path | None = None
-    # Tensors of a PyTorch file that candle does not see, each with a clause that says why.
+    # Tensors that candle does not see in a PyTorch file or a split GGUF, each with a clause that says why.
     skipped: Mapping[str, str] = field(default_factory=dict)
     # Why candle would refuse the whole file although its header is readable, as a clause.
     refusal: str | None = None
+    # Arrays that candle sees and cannot read, whatever their dtype, each with a clause that says why.
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+    # Those of a zip file that are deflated. Whether candle reads them depends on the features of its zip crate.
+    deflated: Collection[str] = ()

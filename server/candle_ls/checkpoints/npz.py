@@ -3,7 +3,7 @@
 import re
 from zipfile import ZipExtFile
 
-from .archive import Archive, compression_refusal
+from .archive import Archive, is_deflated
 from .limits import NAME_LENGTH, NPY_HEADER_BYTES, RANK, ZIP_CONTENT_BYTES, Budget
 from .messages import naming, quoted
 from .model import Checkpoint, CheckpointError, Stored
@@ -13,19 +13,29 @@ _LENGTH_SIZES = {b"\x93NUMPY\x01": 2, b"\x93NUMPY\x02": 4, b"\x93NUMPY\x03": 4}
 _SHAPE = re.compile(rb"(?s).*'shape': *\(([0-9L, ]*)\)")
 _NUMERIC = re.compile(rb"'descr': *'[<>|=]?([biufc])([0-9]{1,2})'")
 _DIMENSION = re.compile(rb"[0-9]+")
+_UNREADABLE = {  # npy.rs:155 and 427
+    re.compile(rb"'fortran_order': *True"): "it is in Fortran order; save it after `numpy.ascontiguousarray`",
+    re.compile(rb"'descr': *'>"): "it is big-endian; save it in little-endian order",
+}
 
 
 def read_npz(name: str, archive: Archive, budget: Budget) -> Checkpoint:
-    tensors = {}
+    tensors, unreadable, deflated = {}, {}, set()
     for member in archive.members:
         NAME_LENGTH.check(len(member.filename))
         if member.filename.endswith(".npy"):
             with archive.open(member) as stream, naming(quoted(member.filename)):
                 header = _read_header(stream, budget)
-                tensors[member.filename.removesuffix(".npy")] = Stored(_shape(header), _dtype(header))
+                key = member.filename.removesuffix(".npy")
+                tensors[key] = Stored(_shape(header), _dtype(header))
+            for pattern, reason in _UNREADABLE.items():
+                if pattern.search(header):
+                    unreadable[key] = reason
+            if is_deflated(member):
+                deflated.add(key)
     if archive.members and not tensors:
         raise CheckpointError("a zip file that holds neither PyTorch's data.pkl nor NumPy arrays")
-    return Checkpoint(name, "npz", tensors, refusal=compression_refusal(archive.members))
+    return Checkpoint(name, "npz", tensors, unreadable=unreadable, deflated=deflated)
 
 
 def _read_header(stream: ZipExtFile, budget: Budget) -> bytes:

@@ -2,7 +2,7 @@
 
 from zipfile import ZipInfo
 
-from .archive import Archive, compression_refusal
+from .archive import Archive, is_deflated
 from .inert_pickle import Built, Call, Global, Persistent, is_global, load
 from .limits import HEADER_BYTES, PICKLE_STEPS, RANK, ZIP_CONTENT_BYTES, Budget
 from .messages import quoted
@@ -34,8 +34,8 @@ def read_pth(name: str, archive: Archive, budget: Budget) -> Checkpoint:
             search.visit(_top_dictionary(load(stream.read(member.file_size), budget)))
     # TorchScript compresses its code, which candle never opens.
     opened = [*pickles(archive), *(member for member in archive.members if "data/" in member.filename)]
-    refusal = compression_refusal(opened)
-    return Checkpoint(name, "pth", search.tensors, nested=search.nested, skipped=search.skipped, refusal=refusal)
+    deflated = set(search.tensors).union(*search.nested.values()) if any(map(is_deflated, opened)) else set()
+    return Checkpoint(name, "pth", search.tensors, nested=search.nested, skipped=search.skipped, deflated=deflated)
 
 
 def _top_dictionary(root: object) -> dict[str, object]:
