@@ -1,10 +1,10 @@
 """The project's settings, from the `candle-ls` tables of its manifests."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, get_args
 
 from ..project.manifest import Manifest, Table, table
 
@@ -12,7 +12,7 @@ TOOL = "candle-ls"
 Level = Literal["off", "hint", "information", "warning", "error"]
 CODES = (
     *("config-named", "conditional-tensor", "unresolved-key", "missing-tensor", "shape-mismatch", "unused-tensor"),
-    *("config-field", "duplicate-key", "empty-varmap", "untracked-var"),
+    *("config-field", "duplicate-key", "empty-varmap", "untracked-var", "unverified", "load-fails"),
 )
 
 
@@ -36,20 +36,26 @@ class Binding:
         return not (self.checkpoint or self.config or self.fixed) and self.prefix is None
 
 
-@dataclass
-class _Model:
-    entry: str
-    checkpoint: list[str] = field(default_factory=list)
-    config: str | None = None
-    prefix: str | None = None
-    ignore_unused: list[str] = field(default_factory=list)
-    set: dict[str, object] = field(default_factory=dict)
+def _is_text(value: object) -> bool:
+    return isinstance(value, str)
 
 
-@dataclass
-class _Section:
-    models: list[_Model] = field(default_factory=list)
-    lints: dict[str, Level] = field(default_factory=dict)
+def _is_texts(value: object) -> bool:
+    return all(map(_is_text, value)) if isinstance(value, list) else _is_text(value)
+
+
+_TEXT, _TEXTS = (_is_text, "a string"), (_is_texts, "a string or a list of strings")
+_MODEL_KEYS: dict[str, tuple[Callable[[object], bool], str]] = {
+    "entry": _TEXT,
+    "checkpoint": _TEXTS,
+    "config": _TEXT,
+    "prefix": _TEXT,
+    "ignore-unused": _TEXTS,
+    "set": (lambda value: isinstance(value, dict), "a table"),
+}
+# Where a table that is meant for candle-ls may end up.
+_SCOPES = ("package", "workspace")
+_PARENTS = ((), ("metadata",), ("tool",), *((scope,) for scope in _SCOPES), *((scope, "metadata") for scope in _SCOPES))
 
 
 @dataclass
@@ -63,27 +69,93 @@ class Settings:
 
 
 def read_settings(manifests: Iterable[Manifest]) -> Settings:
-    """A table that is wrong gives one problem, and the defaults."""
+    """Each mistake is one problem, and costs only the key that it is in."""
     settings = Settings()
     for manifest in {manifest.path: manifest for manifest in manifests}.values():
-        for scope in ("package", "workspace"):
-            if written := table(manifest.data, scope, "metadata", TOOL):
-                try:
-                    _add(settings, manifest, scope, _structure(written))
-                except ValueError as error:
-                    settings.problems.append((manifest.path, f"`{scope}.metadata.{TOOL}` is ignored: {error}"))
+        _Reader(settings, manifest).read()
     return settings
 
 
-def _add(settings: Settings, manifest: Manifest, scope: str, section: _Section) -> None:
-    if unknown := [code for code in section.lints if code not in CODES]:
-        raise ValueError(f"there is no lint `{unknown[0]}`")
-    settings.lints[manifest.folder if scope == "package" else None] = section.lints
-    for number, model in enumerate(section.models):
-        fixed = tuple((name, json.dumps(value, default=str)) for name, value in _dotted(model.set))
-        sources, ignored = tuple(model.checkpoint), tuple(model.ignore_unused)
-        binding = Binding(model.entry, manifest.folder, sources, model.config, model.prefix, ignored, fixed)
-        settings.bindings.append(replace(binding, manifest=manifest.path, position=(scope, number)))
+class _Reader:
+    def __init__(self, settings: Settings, manifest: Manifest) -> None:
+        self._settings = settings
+        self._manifest = manifest
+
+    def read(self) -> None:
+        for parent in _PARENTS:
+            for name, written in table(self._manifest.data, *parent).items():
+                if "".join(filter(str.isalpha, name.lower())) != TOOL.replace("-", ""):
+                    continue
+                scope = "workspace" if "workspace" in parent or not self._manifest.name else "package"
+                if (*parent, name) == (scope, "metadata", TOOL) and isinstance(written, dict):
+                    self._section(scope, written)
+                else:
+                    wrong = ".".join((*parent, name))
+                    self._problem(f"`{wrong}` is not read; the settings go in the table `{scope}.metadata.{TOOL}`")
+
+    def _problem(self, message: str) -> None:
+        self._settings.problems.append((self._manifest.path, message))
+
+    def _known(self, written: Table, names: Collection[str], lacks: str) -> Table:
+        for name in sorted(written.keys() - set(names)):
+            from difflib import get_close_matches  # only a mistake pays for the import
+
+            meant = get_close_matches(name, names, 1)
+            advice = f"did you mean `{meant[0]}`?" if meant else f"there are {', '.join(f'`{one}`' for one in names)}"
+            self._problem(f"{lacks} `{name}`; {advice}")
+        return {name: value for name, value in written.items() if name in names}
+
+    def _section(self, scope: str, written: Table) -> None:
+        title = f"{scope}.metadata.{TOOL}"
+        section = self._known(written, ("models", "lints"), f"`{title}` has no setting")
+        lints, models = section.get("lints", {}), section.get("models", [])
+        if isinstance(lints, dict):
+            self._lints(scope, lints)
+        else:
+            self._problem(f"`{title}.lints` must be a table")
+        if isinstance(models, list) and all(isinstance(model, dict) for model in models):
+            for number, model in enumerate(models):
+                self._model(model, (scope, number))
+        else:
+            self._problem(f"each model needs a table with two pairs of brackets: `[[{title}.models]]`")
+
+    def _lints(self, scope: str, written: Table) -> None:
+        levels = self._settings.lints.setdefault(self._manifest.folder if scope == "package" else None, {})
+        for code, level in self._known(written, CODES, "there is no lint").items():
+            if level in get_args(Level):
+                levels[code] = level
+            else:
+                self._problem(
+                    f"the level of `{code}` must be one of {', '.join(f'`{one}`' for one in get_args(Level))}"
+                )
+
+    def _model(self, written: Table, position: tuple[str, int]) -> None:
+        model: dict[str, Any] = {}
+        for name, value in self._known(written, _MODEL_KEYS, "a model has no setting").items():
+            is_valid, wanted = _MODEL_KEYS[name]
+            if is_valid(value):
+                model[name] = value
+            else:
+                self._problem(f"a model's `{name}` must be {wanted}")
+        if "entry" not in written:
+            self._problem("a model needs an `entry`, which names the function that loads it")
+        if "entry" in model:
+            binding = Binding(
+                model["entry"],
+                self._manifest.folder,
+                _listed(model.get("checkpoint", [])),
+                model.get("config"),
+                model.get("prefix"),
+                _listed(model.get("ignore-unused", [])),
+                tuple((name, json.dumps(value, default=str)) for name, value in _dotted(model.get("set", {}))),
+                self._manifest.path,
+                position=position,
+            )
+            self._settings.bindings.append(binding)
+
+
+def _listed(written: str | list[str]) -> tuple[str, ...]:
+    return (written,) if isinstance(written, str) else tuple(written)
 
 
 def _dotted(written: dict[str, object], above: str = "") -> list[tuple[str, object]]:
@@ -93,29 +165,3 @@ def _dotted(written: dict[str, object], above: str = "") -> list[tuple[str, obje
         for name, value in written.items()
         for pair in (_dotted(value, f"{above}{name}.") if isinstance(value, dict) else [(above + name, value)])
     ]
-
-
-def _structure(written: Table) -> _Section:
-    import cattrs  # slow to import, and most projects have no settings
-    from cattrs.gen import make_dict_structure_fn, override
-
-    converter = cattrs.Converter(forbid_extra_keys=True)
-    converter.register_structure_hook(str, _string)
-    converter.register_structure_hook_func(lambda kind: kind == list[str], _strings)
-    converter.register_structure_hook_func(lambda kind: kind == dict[str, object], lambda value, _: dict(value))
-    renamed = make_dict_structure_fn(_Model, converter, ignore_unused=override(rename="ignore-unused"))
-    converter.register_structure_hook(_Model, renamed)
-    try:
-        return converter.structure(written, _Section)
-    except cattrs.BaseValidationError as error:
-        raise ValueError(cattrs.transform_error(error)[0].replace(" @ $.", " at ").removesuffix(" @ $")) from None
-
-
-def _string(value: object, _: object = None) -> str:
-    if not isinstance(value, str):
-        raise TypeError
-    return value
-
-
-def _strings(value: object, _: object) -> list[str]:
-    return list(map(_string, value)) if isinstance(value, list) else [_string(value)]
