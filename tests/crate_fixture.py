@@ -89,6 +89,12 @@ class Crate:
     def findings(self, *flags):
         return self.json("check", *flags)["findings"]
 
+    def verdicts(self, *flags):
+        """The exit status, then each verdict with what qualifies it."""
+        ran = self.run("check", "--format", "json", *flags)
+        compared = json.loads(ran.out)["checkpoints"]
+        return ran.status, *(f"{one['verdict']} {one['qualifier']}".strip() for one in compared)
+
     def hints(self, settings=None):
         return hints_in(*self.located, range(10**9), settings or HintSettings())
 

@@ -56,7 +56,7 @@ def test_builder_that_is_lost_says_why(crate):
           //^ hint unresolved-key
         }
     """).check_findings()
-    assert finding["message"] == "builder passed to `load`"
+    assert finding["message"] == "a builder goes into `load`, which is not followed"
 
 
 ALLOW = "// candle-ls: allow(unresolved-key, config-named)"

@@ -58,7 +58,7 @@ def test_check_in_rustcs_style(crate, monkeypatch):
         '4 |     vb.get(2, "a.x")\n'
         "  |     ^^^^^^^^^^^^^^^^\n\n"
         "1 error\n"
-        "`load` on model.safetensors: 0 of 1 tensors read\n",
+        "`load` on model.safetensors: fails, 0 of 1 tensors read\n",
     )
 
 

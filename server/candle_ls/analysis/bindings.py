@@ -1,31 +1,123 @@
-"""Makes the world that an entry is evaluated in, from its binding or from the file names in its code."""
+"""Evaluates an entry with all that its binding, its callers and the file names in its code make known."""
 
 import json
-import posixpath
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
 
 from ..checkpoints.model import Checkpoint
-from ..infer.candle import catalog
-from ..infer.entry_arguments import GIVEN
-from ..infer.events import RootMade, Training, World
-from ..infer.logic import conj, disj, literals
-from ..infer.values import Guard, Json, SourceFile
-from .inputs import HUB, InputError, Inputs
-from .record import Record, Seen
+from ..infer.events import Obstacle, World
+from ..infer.values import Json, Root
+from ..project.definitions import Function
+from ..project.workspace import Package, Project
+from .configs import config_at, refused_parses
+from .entries import Entries
+from .given_builders import Origins, called_origins, written_origins
+from .inputs import Inputs
+from .literal_files import LiteralFiles
+from .readability import obstacles_in
+from .record import Fate, Record
+from .roots import checkpoints_by_root, facts_of
 from .settings import Binding
 
+Run = Callable[[World], Record]  # of one entry
+_MAX_PARSE_ROUNDS = 4  # a fallback's parse is seen only once the one before it is known to fail
 
-def world_of(binding: Binding, inputs: Inputs) -> tuple[World, Checkpoint | None]:
-    """The checkpoint is not yet bound to a root."""
-    checkpoint = inputs.checkpoint(binding.checkpoint, binding.folder) if binding.checkpoint else None
-    path = binding.folder / binding.config if binding.config else checkpoint and checkpoint.config
-    fixed = {name: Json(_setting(text), name) for name, text in binding.fixed}
-    config = inputs.config(path) if path else None
-    return World(
-        config, path.name if path else "", binding.is_certain, fixed=fixed, prefix=binding.prefix, is_thorough=True
-    ), checkpoint
+
+class Binder:
+    """Its methods raise InputError for a binding's file that cannot be read, and NotYet for one that is on its way."""
+
+    def __init__(self, project: Project, inputs: Inputs, entries: Entries, unbound: Callable[[Function], Record]):
+        self._project = project
+        self._inputs = inputs
+        self._entries = entries
+        self._unbound = unbound
+        # Worlds are compared by the identity of these, so each is made once.
+        self._checkpoints: dict[object, Checkpoint] = {}
+        self._fixed: dict[Binding, dict[str, Json]] = {}
+        self._literal_files: dict[Package, LiteralFiles] = {}
+        self._obstacles: dict[tuple[Checkpoint, Package], dict[str, Obstacle]] = {}
+
+    def record(self, entry: Function, binding: Binding | None, run: Run) -> Record:
+        parameters = self._entries.builder_parameters(entry)
+        if binding is None:
+            scout = self._unbound(entry)
+            world = self._with_files(scout, None)
+            return _with_refusals(world, run) if world.checkpoints or world.unreadable else scout
+        world = self._world_of(entry, binding)
+        if not parameters:
+            choices: list[Origins] = [{}]
+        elif binding.checkpoint and binding.prefix is None:
+            choices = called_origins(entry, self._entries, self._unbound)
+        else:
+            choices = [written_origins(parameters, binding.prefix)]
+        records = []
+        for given in choices:
+            records.append(self._bound(entry, binding, replace(world, given=given), run))
+            if _misfit(records[-1]) == (0, 0):
+                break
+        return min(records, key=_misfit)
+
+    def _bound(self, entry: Function, binding: Binding, world: World, run: Run) -> Record:
+        if binding.checkpoint and len(world.given) == 1:
+            [origin] = world.given.values()
+            checkpoint = self._checkpoint(binding, binding.checkpoint)
+            return _with_refusals(self._with_checkpoints(entry, world, {origin.root: checkpoint}), run)
+        return _with_refusals(self._with_files(run(world), binding), run)
+
+    def _world_of(self, entry: Function, binding: Binding) -> World:
+        """With no checkpoint yet."""
+        path = binding.folder / binding.config if binding.config else None
+        for source in binding.checkpoint:
+            beside = self._checkpoint(binding, (source,)).config
+            path = path or beside
+        if binding not in self._fixed:
+            self._fixed[binding] = {name: Json(_setting(text), name) for name, text in binding.fixed}
+        return World(
+            config_at(path, self._inputs, self._project.files) if path else None,
+            path.name if path else "",
+            binding.is_certain,
+            read_json=self._files_named_by(entry),
+            fixed=self._fixed[binding],
+            is_thorough=True,
+        )
+
+    def _with_files(self, scout: Record, binding: Binding | None) -> World:
+        """The scout's world, with the binding's checkpoints and, for the other roots, those that the code names."""
+        files = self._files_named_by(scout.entry)
+        checkpoints, unreadable = files.by_root(scout)
+        if binding and binding.checkpoint:
+            bound = checkpoints_by_root(scout, binding.checkpoint, lambda sources: self._checkpoint(binding, sources))
+            # The binding replaces a file that the code opens instead, in another arm.
+            is_made = facts_of(scout, bound)
+            others = (root for root in checkpoints if {*is_made} <= {*facts_of(scout, [root, *bound])})
+            checkpoints = {root: checkpoints[root] for root in others} | bound
+        if not checkpoints and not unreadable:
+            return scout.world
+        world = replace(
+            scout.world,
+            read_json=replace(files, checkpoints=tuple(checkpoints.values())),
+            facts=facts_of(scout, checkpoints),
+            unreadable={root: reason for root, reason in unreadable.items() if root not in checkpoints},
+        )
+        return self._with_checkpoints(scout.entry, world, checkpoints)
+
+    def _with_checkpoints(self, entry: Function, world: World, checkpoints: dict[Root, Checkpoint]) -> World:
+        package, obstacles = entry.module.crate.package, {}
+        for checkpoint in checkpoints.values():
+            if (checkpoint, package) not in self._obstacles:
+                self._obstacles[checkpoint, package] = obstacles_in(checkpoint, package)
+            obstacles[checkpoint] = self._obstacles[checkpoint, package]
+        return replace(world, checkpoints=checkpoints, obstacles=obstacles)
+
+    def _checkpoint(self, binding: Binding, sources: tuple[str, ...]) -> Checkpoint:
+        key = sources, binding.folder
+        if key not in self._checkpoints:
+            self._checkpoints[key] = self._inputs.checkpoint(*key)
+        return self._checkpoints[key]
+
+    def _files_named_by(self, entry: Function) -> LiteralFiles:
+        package = entry.module.crate.package
+        return self._literal_files.setdefault(package, LiteralFiles(self._inputs, package))
 
 
 def _setting(text: str) -> object:
@@ -35,91 +127,17 @@ def _setting(text: str) -> object:
         return text
 
 
-def with_given_root(world: World, checkpoint: Checkpoint) -> World:
-    return replace(world, checkpoints={GIVEN: checkpoint})
+def _with_refusals(world: World, run: Run) -> Record:
+    record = run(world)
+    for _ in range(_MAX_PARSE_ROUNDS):
+        if not (refused := refused_parses(record)):
+            break
+        record = run(replace(record.world, refused_parses=record.world.refused_parses | refused))
+    return record
 
 
-def with_made_roots(scout: Record, binding: Binding, checkpoint: Checkpoint) -> World:
-    """The scout is the record without a checkpoint. Raises InputError if it is not clear which root is meant."""
-    used = {request.root for request in scout.requests}
-    made = [seen for seen in scout.seen(RootMade) if seen.event.root in used or not used]
-    names = {posixpath.basename(source.replace("\\", "/")) for source in binding.checkpoint}
-    named = [seen for seen in made if any(posixpath.basename(file.path) in names for file in seen.event.root.files)]
-    files = [seen for seen in made if seen.event.root.backing == "file"]
-    fitting = [seen for seen in files if catalog.ROOTS[seen.event.root.maker].format == checkpoint.format]
-    others = [seen for seen in made if seen.event.root.backing in ("varmap", "custom")]
-    if checkpoint.format == "safetensors" and files and not fitting and not others:
-        fitting = files  # an export of the same weights
-    chosen = named or fitting or others or files
-    if len({seen.event.root for seen in chosen}) > 1 and not _are_alternatives(chosen):
-        raise InputError(
-            f"`{scout.name}` makes several root builders: name one of the loaders that it calls as the entry"
-        )
-    return replace(scout.world, checkpoints={seen.event.root: checkpoint for seen in chosen}, facts=_facts(chosen))
-
-
-def _are_alternatives(roots: list[Seen[RootMade]]) -> bool:
-    return all(conj(a.guard + b.guard) is False for at, a in enumerate(roots) for b in roots[:at])
-
-
-def _facts(roots: list[Seen[RootMade]]) -> Guard:
-    return literals(disj(conj(seen.guard) for seen in roots))
-
-
-def with_literal_files(scout: Record, inputs: Inputs) -> World | None:
-    """With no settings: each root whose files the code names, if they are on disk."""
-    package = scout.entry.module.crate.package
-    folders = list(
-        dict.fromkeys([package.manifest.folder if package.manifest else package.project.folder, package.project.folder])
-    )
-    wanted = {seen.event.root: seen.event.root.files for seen in scout.seen(RootMade)}
-    wanted |= {seen.event.subject: seen.event.details for seen in scout.seen(Training) if seen.event.action == "load"}
-    # What the program writes itself is an old result, not its input.
-    written = {file for seen in scout.seen(Training) if seen.event.action == "save" for file in seen.event.details}
-    found = {
-        root: _literal_checkpoint(files, folders, inputs)
-        for root, files in wanted.items()
-        if files and not written & {*files}
-    }
-    checkpoints = {root: checkpoint for root, checkpoint in found.items() if checkpoint}
-    if not checkpoints:
-        return None
-    bound = [seen for seen in scout.seen(RootMade) if seen.event.root in checkpoints]
-    return World(
-        read_json=_JsonFiles(inputs, tuple(folders), tuple(checkpoints.values())),
-        checkpoints=checkpoints,
-        facts=_facts(bound),
-    )
-
-
-def _on_disk(file: SourceFile, folders: Sequence[Path], inputs: Inputs) -> Path | None:
-    paths = [folder / file.path for folder in folders] if file.is_whole and "\0" not in file.path else []
-    return next((path for path in paths if inputs.exists(path)), None)
-
-
-def _literal_checkpoint(files: tuple[SourceFile, ...], folders: list[Path], inputs: Inputs) -> Checkpoint | None:
-    if len(files) == 1 and files[0].repository:
-        return inputs.cached_on_disk(f"{files[0].repository}/{files[0].path}")
-    paths = [None if file.repository else _on_disk(file, folders, inputs) for file in files]
-    return None if None in paths else inputs.checkpoint(tuple(map(str, paths)), folders[0])
-
-
-@dataclass(frozen=True)
-class _JsonFiles:
-    """The configs that the code names."""
-
-    inputs: Inputs
-    folders: tuple[Path, ...]
-    checkpoints: tuple[Checkpoint, ...]
-
-    def __call__(self, file: SourceFile) -> Json | None:
-        if file.repository:
-            name = file.repository.removeprefix(HUB).partition("@")[0]
-            beside = (c.config for c in self.checkpoints if c.name.startswith(f"{name}/") and c.config)
-            path = next((path for path in beside if path.name == file.path), None)
-        else:
-            path = _on_disk(file, self.folders, self.inputs)
-        try:
-            return self.inputs.config(path) if path else None
-        except InputError:
-            return None
+def _misfit(record: Record) -> tuple[int, int]:
+    """How many requests fail the load, and how many others find no tensor."""
+    failing = sum(request.fate is Fate.FAILS for request in record.requests) + len(record.failed_probes)
+    unfound = sum(request.read.status != "found" for request in record.live)
+    return failing, unfound if record.live else 1

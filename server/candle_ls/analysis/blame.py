@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from ..infer.events import Probe
-from ..infer.logic import atoms, conj, disj, negate, truth
+from ..infer.events import ConfigRead, Failure, Probe
+from ..infer.logic import atoms, can_hold, conj, disj, negate, truth
 from ..infer.outcomes import as_formula
-from ..infer.values import Condition, Sym
+from ..infer.values import Condition, Guard, Sym
+from ..syntax import ir
 from .record import Fate, Record, Request, Visit
 
 _PROBE_COST = 1e6  # a read says more than the test in front of it
@@ -23,6 +24,11 @@ def assign_blame(record: Record, failed_visits: dict[Sym, list[Visit]]) -> None:
     failed = [r for r in record.requests if type(r.read.loads) is Sym and r.read.loads.known is False]
     repairs = _Repairs({r.read.loads: r for r in failed}, failed_visits)
     causes = repairs.of(_formula(record.visits[:1])).causes
+    if not causes and not record.always_fails and not can_hold(record.success):
+        _blame_the_closest_arm(record, failed)
+        return
+    if not causes and not record.always_fails:
+        causes = _swallowed_failure(record, failed_visits, repairs)
     for request in failed:
         if request.read.loads in causes and (request.fate is Fate.READ or not request.guard):
             request.fate, request.alternatives = Fate.FAILS, causes[request.read.loads]
@@ -30,6 +36,7 @@ def assign_blame(record: Record, failed_visits: dict[Sym, list[Visit]]) -> None:
             is_undecided = request.is_required and bool(request.guard)
             request.fate = Fate.READ if is_undecided else Fate.RECOVERED
     record.failed_probes = [seen for seen in record.seen(Probe) if seen.event.answer in causes]
+    record.failed_parses = [seen for seen in record.seen(ConfigRead) if seen.event.parses in causes]
     for atom, visits in failed_visits.items():
         for visit in visits if atom not in causes else ():
             _abandon(record.requests[visit.first : visit.last], repairs.of(atom).causes)
@@ -39,8 +46,55 @@ def assign_blame(record: Record, failed_visits: dict[Sym, list[Visit]]) -> None:
             request.fate = Fate.SKIPPED
     for request in record.requests:
         is_certain = request.fate is Fate.READ and not request.guard
-        if is_certain and request.root.backing == "varmap" and request.read.status in ("missing", "mismatch"):
+        if (
+            is_certain
+            and request.root.backing == "varmap"
+            and request.read.status in ("missing", "mismatch", "unreadable")
+        ):
             request.fate = Fate.FAILS  # as `VarMap::load` would
+
+
+def _swallowed_failure(
+    record: Record, failed_visits: dict[Sym, list[Visit]], repairs: "_Repairs"
+) -> dict[Condition, tuple[Sym, ...]]:
+    """A program that prints the error and goes on has not loaded its model, if it reads nothing outside that call."""
+    bailing = [visit for visit in record.visits if visit.invocation.outcome.succeeds is False]
+    reached = {atom: visit for atom, visits in failed_visits.items() for visit in visits if _is_reached(visit)}
+    failing = [*reached.values(), *filter(_is_reached, bailing)]
+    inside = {position for visit in failing for position in range(visit.first, visit.last)}
+    asked = [r for r in record.requests if r.fate is Fate.READ and r.root in record.world.checkpoints]
+    if not asked or any(request.position not in inside for request in asked):
+        return {}
+    if reached:
+        return min(map(repairs.of, reached), key=lambda repair: repair.cost).causes
+    record.always_fails, record.failure = True, Failure(ir.Located(0, 0), "", failing[0].invocation)
+    return {}
+
+
+def _is_reached(visit: Visit) -> bool:
+    return all(truth(literal) is not False for literal in visit.guard)
+
+
+def _blame_the_closest_arm(record: Record, failed: list[Request]) -> None:
+    """A value that is not known picks an arm, and each arm fails."""
+    reached = [request for request in failed if request.fate is Fate.READ]
+    requests = [request for request in reached if request.is_required] or reached
+    parses = [seen for seen in record.seen(ConfigRead) if seen.is_reached and truth(seen.event.parses) is False]
+    probes = [seen for seen in record.seen(Probe) if seen.is_reached and truth(seen.event.answer) is False]
+    guards = [request.guard for request in requests] + [seen.guard for seen in parses]
+    arms = dict.fromkeys(guards or [seen.guard for seen in probes])
+
+    def share_missed(arm: Guard) -> float:
+        asked = [request for request in record.requests if request.fate is Fate.READ and {*request.guard} <= {*arm}]
+        return sum(request.read.status != "found" for request in asked) / len(asked) if asked else 1
+
+    blamed = set(requests)
+    closest = set(min(arms, key=share_missed, default=()))
+    for request in reached:
+        request.fate = Fate.FAILS if request in blamed and {*request.guard} <= closest else Fate.RECOVERED
+    record.failed_parses = [seen for seen in parses if {*seen.guard} <= closest]
+    if not requests and not parses:
+        record.failed_probes = [seen for seen in probes if {*seen.guard} <= closest]
 
 
 def _formula(visits: list[Visit]) -> Condition:

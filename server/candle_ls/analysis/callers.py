@@ -60,6 +60,18 @@ class Callers:
             ]
         return self._certain[function]
 
+    def in_the_workspace(self, function: Function) -> list[Function]:
+        """Those of the user's that name a dependency's function by a path."""
+        name = function.name.encode()
+        files = (m for crate in self._project.crates for m in crate.modules.values() if name in m.file.words)
+        return [
+            caller
+            for file in files
+            for module in file.with_inline_modules()
+            for caller in self._bodies_of(module).mentioning(function)
+            if not caller.in_tests and function in self.callees(caller).functions
+        ]
+
     def _bodies_of(self, module: Module) -> "_Bodies":
         if module not in self._bodies:
             self._bodies[module] = _Bodies(module)

@@ -10,6 +10,7 @@ from ..infer.candle import catalog
 from ..infer.evaluator import Evaluator
 from ..infer.events import RootMade
 from ..infer.following import makes_root
+from ..infer.symbols import builders_among
 from ..infer.types import BUILDER
 from ..project.definitions import Function
 from ..project.files import words_of
@@ -25,6 +26,7 @@ _ASKS = re.compile(rf"\.(?:pp|push_prefix)\(|[^.\w](?:{'|'.join(_LAYER_NAMES)})\
 _TELLTALE_WORDS = frozenset(word.encode() for word in ("pp", "push_prefix", *_LAYER_NAMES))
 _RETURNS_BUILDER = re.compile(rb"->[^{;]{0,60}VarBuilder")
 _SIGNATURE = re.compile(rb"fn (\w+)([^{;]*)")
+_SAY_NOTHING = ("candle_core::Device", "candle_core::DType")  # about keys and shapes
 
 Order = tuple[str, bool, int, str]
 
@@ -48,6 +50,9 @@ class Entries:
             declared = self._types.signature(function)[:-1] if function.name != "forward" else ()
             function.derived["takes builder"] = any(self._types.holds(one) & BUILDER for one in declared)
         return bool(function.derived["takes builder"])
+
+    def builder_parameters(self, function: Function) -> list[int]:
+        return builders_among(self._types, self._types.signature(function)[:-1]) if self.takes_builder(function) else []
 
     def is_loader(self, function: Function) -> bool:
         """Whether a builder may pass through it."""
@@ -146,9 +151,14 @@ class Entries:
         )
 
     def _gets_literal_path(self, function: Function) -> bool:
-        """Then its one caller knows more than it does."""
-        takes_path = any(one and one.head == "String" for one in self._types.signature(function)[:-1])
-        if not takes_path or not makes_root(function) or len(callers := self.callers.certain(function)) != 1:
+        """Whether it opens a file that the code names, and has one caller that knows more than it does."""
+        declared = [one for one in self._types.signature(function)[:-1] if not one or one.head not in _SAY_NOTHING]
+        if not declared or not makes_root(function):
+            return False
+        takes_path = any(one and one.head == "String" for one in declared)
+        if not takes_path and not any(seen.event.root.files for seen in self._record_of(function).seen(RootMade)):
+            return False
+        if len(callers := self.callers.certain(function)) != 1:
             return False
         return any(
             seen.event.root.files and seen.code is function for seen in self._record_of(callers[0]).seen(RootMade)
@@ -187,6 +197,13 @@ class Entries:
                 seen.update(fresh[:20])
                 near += [caller for caller in fresh[:20] if caller.module.file is function.module.file]
                 far += [caller for caller in reversed(fresh[:20]) if caller.module.file is not function.module.file]
+
+    def callers_at_the_top(self, function: Function) -> Iterator[Function]:
+        """The workspace's other entries that may reach a function, which may be a dependency's."""
+        is_own = self._project.owns(function.module)
+        starts = [function] if is_own else self.callers.in_the_workspace(function)
+        tops = dict.fromkeys(entry for start in starts for entry in self.above(start))
+        return (entry for entry in tops if entry is not function)
 
     def declared_in(self, modules: Iterable[Module], within: Path, with_tests: bool = False) -> list[Function]:
         """With those, anywhere within a path, that only hand a builder from another function on to these loaders."""

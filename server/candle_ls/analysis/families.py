@@ -29,13 +29,13 @@ class Family:
 
 
 def status_of(row: Row) -> str:
-    """unchecked, found, missing, mismatch, or what became of a request that does not count."""
+    """unchecked, found, missing, mismatch, unreadable, or what became of a request that does not count."""
     request = row.first
     if request.fate is Fate.SKIPPED:
         return "skipped"
     status = request.read.status
     if status == "unsure":
-        return "found" if request.read.members else "absent"
+        return "unchecked" if request.read.members or request.read.guessed_for else "absent"
     return status if status != "missing" or request.fate is Fate.FAILS else "absent"
 
 

@@ -9,6 +9,7 @@ from ..infer.values import LOADS, Condition, Guard, Root, Sym
 from ..project.definitions import Function
 from .blame import assign_blame
 from .record import Fate, Record, Request, Seen, Site, Visit
+from .success import success_of
 
 MAX_EVENTS = 600_000  # a call that is remembered counts each time that it is made
 
@@ -33,8 +34,9 @@ class _Flattener:
             record.requests, record.visits = [], []
             record.events = {Lost: [Seen(top, invocation.events[0].node, lost, (), (), 0, True)]}
             return record
-        record.always_fails = invocation.outcome.succeeds is False
-        if record.world.checkpoints:
+        record.always_fails, record.failure = invocation.outcome.succeeds is False, invocation.failure
+        if record.world.is_bound:
+            record.success = success_of(invocation)
             assign_blame(record, self._visit_of)
         return record
 
@@ -57,7 +59,7 @@ class _Flattener:
                 self._assume(event.loads, inner.is_required, guard)
                 self._walk(inner)
                 continue
-            if type(event) is Prefix and not record.world.checkpoints:
+            if type(event) is Prefix and not record.world.has_answers:
                 is_open: Condition = True  # only a checkpoint can rule a path out, and builders are many
             else:
                 opened = opened if opened[0] == guard else (guard, self._open(guard))
@@ -85,7 +87,7 @@ class _Flattener:
     def _open(self, guard: Guard) -> Condition:
         if self._required and any(literal.flags & LOADS for literal in guard):
             guard = tuple(one for one in guard if one not in self._required or not {*self._required[one]} <= {*guard})
-        condition = conj(map(settled, guard)) if self._record.world.checkpoints else conj(guard)
+        condition = conj(map(settled, guard)) if self._record.world.has_answers else conj(guard)
         return given(condition, self._facts)
 
     def _is_required(self, loads: Condition, visit: Visit, noted: Noted) -> bool:

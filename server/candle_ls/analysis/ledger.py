@@ -12,6 +12,8 @@ from ..infer.structure import builders_in
 from ..infer.values import Builder, Root
 from .record import Fate, Record
 
+_REFUSED = ("mismatch", "unreadable")
+
 
 class Ledger:
     def __init__(self, record: Record, checkpoint: Checkpoint, roots: list[Root]) -> None:
@@ -27,7 +29,14 @@ class Ledger:
         self.failures = [request for request in self.requests if request.fate is Fate.FAILS]
 
     @cached_property
+    def checked(self) -> set[str]:
+        """The keys that are asked for by their whole name, and found."""
+        found = (request for request in self.requests if request.fate is Fate.READ and request.read.status == "found")
+        return {key for request in found for key in request.read.members or ()}
+
+    @cached_property
     def read(self) -> set[str]:
+        """With those that a key with a hole may stand for."""
         found = (r for r in self.requests if r.fate is Fate.READ and r.read.status in ("found", "unsure"))
         return {key for request in found for key in request.read.members or ()}
 
@@ -35,7 +44,7 @@ class Ledger:
     def unread(self) -> dict[str, Stored]:
         """While the load fails, it is not known which fallback will run, so every request counts."""
         fails = self.failures or self.record.failed_probes
-        asked = (r for r in self.record.requests if r.root in self.roots and (fails or r.read.status == "mismatch"))
+        asked = (r for r in self.record.requests if r.root in self.roots and (fails or r.read.status in _REFUSED))
         left = self.tensors.keys() - self.read - {key for request in asked for key in request.read.members or ()}
         return {key: self.tensors[key] for key in sorted(left)}
 
@@ -55,7 +64,7 @@ class Ledger:
         }
         if None in prefixes:
             return [re.compile("")]
-        stray = {request.key for request in record.live if request.root.backing == "unknown"}
+        stray = {request.key for request in record.live if request.root.backing in ("unknown", "edited")}
         patterns = [*(pattern_of(prefix, True) for prefix in prefixes if prefix is not None), *map(pattern_of, stray)]
         return [re.compile(rf"(?:{pattern.pattern})\Z", re.S) for pattern in patterns]
 

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from ..checkpoints.model import Checkpoint, Stored
-from ..infer.events import Event, Invocation, Loops, Lost, Probe, Read, World
-from ..infer.values import Guard, Root, Sym
+from ..infer.events import ConfigRead, Event, Failure, Invocation, Loops, Lost, Probe, Read, World
+from ..infer.values import Condition, Guard, Root, Sym
 from ..project.definitions import Code, Declared, Function, Place
 from ..syntax import ir
-from .settings import Binding
+from .settings import Binding, Settings
 
 E = TypeVar("E", bound=Event, covariant=True)
 
@@ -133,12 +133,16 @@ class Record:
     entry: Function
     world: World
     binding: Binding | None = None
+    settings: Settings = field(default_factory=Settings)
     requests: list[Request] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
     events: dict[type, list[Seen[Event]]] = field(default_factory=dict)
     failed_probes: list[Seen[Probe]] = field(default_factory=list)  # whose answer fails the load
     empty_probes: list[Seen[Probe]] = field(default_factory=list)  # of a VarMap that cannot have the key
+    failed_parses: list[Seen[ConfigRead]] = field(default_factory=list)  # whose failure fails the load
+    success: Condition = True  # what the load needs of values that are not known, given the checkpoint's answers
     always_fails: bool = False
+    failure: Failure | None = None  # where, if it does
     problem: str | None = None  # why the checkpoint or config of its binding cannot be read
     is_fetching: bool = False  # the checkpoint of its binding is still on its way from the Hub
     derived: dict[object, object] = field(default_factory=dict)  # for higher layers to keep their results
@@ -156,7 +160,14 @@ class Record:
 
     @property
     def is_bound(self) -> bool:
-        return bool(self.world.checkpoints or self.world.config or self.world.fixed)
+        return self.world.is_bound or self.has_verdict
+
+    @property
+    def has_verdict(self) -> bool:
+        """Whether it is to be compared with a checkpoint."""
+        if self.problem or self.is_fetching:
+            return False
+        return bool(self.world.checkpoints or self.world.unreadable or (self.binding and self.binding.checkpoint))
 
     @cached_property
     def live(self) -> list[Request]:
@@ -173,6 +184,13 @@ class Record:
     @cached_property
     def checkpoints(self) -> list[Checkpoint]:
         return list(dict.fromkeys(self.world.checkpoints.values()))
+
+    @property
+    def checkpoint_names(self) -> list[str]:
+        """As they are written, where none could be given to a builder."""
+        written = self.binding.checkpoint if self.binding else ()
+        in_code = [file.path for root in self.world.unreadable for file in root.files]
+        return [checkpoint.name for checkpoint in self.checkpoints] or [*written, *in_code]
 
     def stored(self, request: Request) -> Stored | None:
         """Of its first key. A family's members all have one shape."""

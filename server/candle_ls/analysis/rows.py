@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import cast
 
 from ..infer.candle.reads import Shape
+from ..infer.events import RootMade
 from ..infer.keys import indices_of, members_of
 from ..infer.logic import conj, disj, literals
 from ..infer.loops import is_not_empty
 from ..infer.show import show, show_key
 from ..infer.structure import substitute
-from ..infer.values import Condition, Sym
+from ..infer.values import Condition, Root, Sym
 from .record import Fate, Record, Request
 
 OPTIONAL = "the checkpoint has it"
@@ -40,6 +41,19 @@ class Row:
         read = self.first.read
         return (read.members if read.status != "unsure" else None) or members_of(read.key) or [show_key(self.key)]
 
+    def spellings(self) -> Iterator[tuple[str, str | None]]:
+        """Each key with its condition. Where no checkpoint decides, candle-nn's other names for it are listed too."""
+        read = self.first.read
+        if not read.other_names or read.status != "unchecked":
+            yield from ((key, self.when) for key in self.members())
+            return
+        own = f"{self.when}, and " if self.when else ""
+        for key in self.members():
+            module, dot, leaf = key.rpartition(".")
+            yield key, f"{own}the checkpoint has it, or has no {' or '.join(read.other_names)} beside it"
+            for name in read.other_names:
+                yield module + dot + name, f"{own}the checkpoint has it, and has no {leaf} beside it"
+
 
 def rows_of(record: Record) -> list[Row]:
     if Row not in record.derived:
@@ -49,14 +63,29 @@ def rows_of(record: Record) -> list[Row]:
 
 def merged(record: Record, requests: Iterable[Request]) -> Iterator[Row]:
     groups: dict[object, list[Request]] = {}
+    files = _alternative_roots(record)
     for request in requests:
-        groups.setdefault((request.root, request.key, _shape(record, request)), []).append(request)
+        root = files.get(request.root, request.root) if files else request.root
+        groups.setdefault((root, request.key, _shape(record, request)), []).append(request)
     for group in groups.values():
         first, conditions = group[0], [_reached(request) for request in group]
         condition = conditions[0] if len(group) == 1 else disj(conditions)
         required = [own for own, r in zip(conditions, group, strict=True) if r.is_required or r.fate is Fate.FAILS]
         is_optional = len(required) < len(group) and disj(required) != condition
         yield Row(group, distinct_holes(first.key), _shape(record, first), condition, is_optional)
+
+
+def _alternative_roots(record: Record) -> dict[Root, Root]:
+    """A program that opens its weights in one of several formats has one model, not one for each format."""
+    made = [seen for seen in record.seen(RootMade) if seen.guard]
+    first_of: dict[Root, Root] = {}
+    for number, seen in enumerate(made):
+        root, checkpoints = seen.event.root, record.world.checkpoints
+        for earlier in made[:number]:
+            other = earlier.event.root
+            if checkpoints.get(root) is checkpoints.get(other) and conj(seen.guard + earlier.guard) is False:
+                first_of.setdefault(root, first_of.get(other, other))
+    return first_of
 
 
 def _shape(record: Record, request: Request) -> Shape | None:

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
-from ..checkpoints.model import Checkpoint
 from ..infer.candle.catalog import is_exported, is_primitive
 from ..infer.evaluator import Evaluator
 from ..infer.events import World
@@ -18,7 +17,7 @@ from ..project.manifest import Manifest
 from ..project.names import Builtins
 from ..project.workspace import Project
 from ..syntax.outline import Item
-from . import bindings
+from .bindings import Binder
 from .callers import Callees
 from .entries import Entries
 from .flatten import flatten
@@ -40,11 +39,11 @@ class Workspace:
         self._members = Members(self._types)
         self._pause = pause
         self._unbound = self._evaluator(World())
-        self._evaluators: dict[tuple[Function, Binding | None, str], Evaluator] = {}
-        self._worlds: dict[Binding, tuple[World, Checkpoint | None]] = {}
+        self._evaluators: dict[tuple[Function, Binding | None], list[Evaluator]] = {}
         self._records: dict[tuple[Function, Evaluator], tuple[int, Record]] = {}
         self._current: dict[Function, list[Record]] = {}
-        self.entries = Entries(self.project, self._unbound, self.record)
+        self.entries = Entries(self.project, self._unbound, self.unbound_record)
+        self._binder = Binder(self.project, inputs, self.entries, self.unbound_record)
 
     def _evaluator(self, world: World) -> Evaluator:
         return Evaluator(self._types, self._members, world, self._pause)
@@ -80,7 +79,7 @@ class Workspace:
                     self.entries.callers.forget()
                     vars(self).pop("bound", None)  # among functions of one name, a loader is preferred
                     vars(self).pop("settings", None)
-        for evaluator in (self._unbound, *self._evaluators.values()):
+        for evaluator in (self._unbound, *chain.from_iterable(self._evaluators.values())):
             evaluator.note_edit()
         self.entries.note_edit()
         self._current = {}
@@ -100,45 +99,29 @@ class Workspace:
         return [record for entry in self.bound for record in self.records(entry)]
 
     def _record(self, entry: Function, binding: Binding | None) -> Record:
+        # Each run takes the evaluator that the same run had before the edit, if its world still holds.
+        old, used = self._evaluators.get((entry, binding), []), list[Evaluator]()
+
+        def run(world: World) -> Record:
+            evaluator = next((one for one in (*used, *old) if _is_same(one.world, world)), None)
+            used.append(evaluator or self._evaluator(world))
+            self._evaluators[entry, binding] = list(dict.fromkeys([*old, *used]))
+            return self._run(entry, used[-1])
+
         try:
-            return self._bound_record(entry, binding)
+            record = self._binder.record(entry, binding, run)
         except InputError as error:
-            return replace(self.unbound_record(entry), binding=binding, problem=str(error), derived={})
+            record = replace(self.unbound_record(entry), problem=str(error), derived={})
         except NotYet:
-            return replace(self.unbound_record(entry), binding=binding, is_fetching=True, derived={})
+            record = replace(self.unbound_record(entry), is_fetching=True, derived={})
+        for evaluator in set(old) - set(used):
+            self._evaluators[entry, binding].remove(evaluator)
+            self._records.pop((entry, evaluator), None)
+        record.binding, record.settings = binding, self.settings
+        return record
 
     def unbound_record(self, entry: Function) -> Record:
         return self._run(entry, self._unbound)
-
-    def _bound_record(self, entry: Function, binding: Binding | None) -> Record:
-        if binding is None or binding.is_empty:
-            scout = self.unbound_record(entry)
-            literal = bindings.with_literal_files(scout, self.inputs)
-            record = self._run(entry, self._in_world(entry, binding, "bound", literal)) if literal else scout
-            if binding and not literal:
-                record = self._run(entry, self._in_world(entry, binding, "bound", World(is_thorough=True)))
-            record.binding = binding
-            return record
-        if binding not in self._worlds:
-            self._worlds[binding] = bindings.world_of(binding, self.inputs)
-        world, checkpoint = self._worlds[binding]
-        if checkpoint and self.entries.takes_builder(entry):
-            world = bindings.with_given_root(world, checkpoint)
-        elif checkpoint:
-            world = bindings.with_made_roots(
-                self._run(entry, self._in_world(entry, binding, "scout", world)), binding, checkpoint
-            )
-        record = self._run(entry, self._in_world(entry, binding, "bound", world))
-        record.binding = binding
-        return record
-
-    def _in_world(self, entry: Function, binding: Binding | None, purpose: str, world: World) -> Evaluator:
-        """The evaluator from before the edit, if its world still holds."""
-        old = self._evaluators.get((entry, binding, purpose))
-        if old is None or any(getattr(old.world, one.name) != getattr(world, one.name) for one in fields(world)):
-            self._records = {key: kept for key, kept in self._records.items() if key[1] is not old}
-            old = self._evaluators[entry, binding, purpose] = self._evaluator(world)
-        return old
 
     def _run(self, entry: Function, evaluator: Evaluator) -> Record:
         self._pause()
@@ -149,8 +132,8 @@ class Workspace:
         return kept[1]
 
     def symbols_set(self, record: Record) -> set[str]:
-        evaluator = self._evaluators.get((record.entry, record.binding, "bound"))
-        return evaluator.symbols_set if evaluator else set()
+        evaluators = self._evaluators.get((record.entry, record.binding), ())
+        return {name for evaluator in evaluators for name in evaluator.symbols_set}
 
     def records_reaching(self, function: Function) -> list[Record]:
         """The bound models first. A function that no entry gets to stands on its own."""
@@ -187,6 +170,10 @@ class Workspace:
         if absent := sorted(name.replace("_", "-") for name in self.project.absent if "candle" in name):
             found.append(f"the source of {', '.join(absent)} is not on this machine: `cargo fetch` brings it")
         return found
+
+
+def _is_same(ours: World, theirs: World) -> bool:
+    return all(getattr(ours, one.name) == getattr(theirs, one.name) for one in fields(World))
 
 
 def entry_problem(name: str, found: Iterable[Function]) -> str:

@@ -7,9 +7,9 @@ from ..analysis.rows import key_text, rows_of
 from ..analysis.sites import origin_of, own_site
 from ..infer.events import Probe
 from ..infer.keys import leaves_of
-from ..infer.logic import atoms
+from ..infer.logic import atoms, disj
 from ..infer.show import show, show_key
-from ..infer.values import Guard, Sym
+from ..infer.values import Condition, Guard, Sym
 from .finding import Finding, Named, listed
 
 CODE = "conditional-tensor"
@@ -19,8 +19,11 @@ _FALLBACK = "whether an earlier load fails"
 def conditional_tensors(record: Record) -> Iterator[Finding]:
     groups: dict[object, tuple[Site, str, dict[str, None], list[Request]]] = {}
     places: dict[tuple[object, object, Sym], tuple[Site, str] | None] = {}
+    conditions: dict[str | Sym, list[Condition]] = {}  # a key that both arms read, in two shapes, is always read
     for row in rows_of(record):
-        open_atoms = set(atoms(row.condition))
+        conditions.setdefault(row.key, []).append(row.condition)
+    for row in rows_of(record):
+        open_atoms = set(atoms(disj(conditions[row.key]) if len(conditions[row.key]) > 1 else row.condition))
         for request in row.requests if open_atoms else ():
             for site, guard in _guards(request):
                 for atom in (atom for literal in guard for atom in atoms(literal) if atom in open_atoms):

@@ -34,7 +34,10 @@ def config_named(record: Record) -> Iterator[Finding]:
             if len(keys) == 1
             else f"`{keys[0]}` and {len(keys) - 1:,} more names depend"
         )
-        message = f"{subject} on {listed(values)}, which only a bound config can tell"
+        advice = "bind a config to get the whole name"
+        if record.world.config is not None:
+            advice = f"{record.world.config_name} does not supply that, so give it with `set`"
+        message = f"{subject} on {listed(values)}; {advice}"
         yield Finding("config-named", "warning", message, site.spot, list(map(Named, keys)), requests)
 
 

@@ -7,8 +7,8 @@ from typing import cast
 
 from ..analysis.ledger import ledgers_of
 from ..analysis.record import Record, Site, name_spot
-from ..analysis.settings import Settings
-from ..infer.events import ConfigRead
+from ..analysis.settings import Level, Settings
+from ..analysis.sites import is_own
 from .allow import is_allowed
 from .conditional_tensor import conditional_tensors
 from .config_field import config_fields
@@ -16,26 +16,42 @@ from .config_named import config_named
 from .duplicate_key import duplicates_in_checkpoint, duplicates_on_varmaps
 from .empty_varmap import empty_varmaps
 from .finding import Finding
+from .load_fails import load_failures
 from .missing_tensor import failed_probes, missing_tensors
 from .renaming import Unread
 from .shape_mismatch import shape_mismatches
+from .unreadable_tensor import uneven_shards, unreadable_tensors
 from .unresolved_key import unresolved_keys
 from .untracked_var import untracked_vars
 from .unused_tensor import unused_tensors
+from .unverified import CODE as UNVERIFIED
+from .unverified import gaps, idle_binding
 from .variable_updates import variable_updates
 
 _log = logging.getLogger(__name__)
 ABOUT_THE_UNKNOWN = ("config-named", "conditional-tensor", "unresolved-key")
-_FOR_THE_UNKNOWN = (config_named, conditional_tensors, unresolved_keys)
-_FOR_FAULTS = (config_fields, failed_probes, duplicates_on_varmaps, empty_varmaps, untracked_vars, variable_updates)
+_FOR_FAULTS = (
+    config_fields,
+    failed_probes,
+    load_failures,
+    duplicates_on_varmaps,
+    empty_varmaps,
+    untracked_vars,
+    variable_updates,
+)
 
 
 def findings_of(record: Record) -> list[Finding]:
     """Before settings and `allow` comments."""
     if Finding not in record.derived:
         faults = _run((*_FOR_FAULTS, _against_checkpoints), record)
-        certain = [finding for finding in faults if not any(map(_is_unfinished, finding.sites[:1]))]
-        record.derived[Finding] = certain + _run(_FOR_THE_UNKNOWN, record)
+        found = [finding for finding in faults if not any(map(_is_unfinished, finding.sites[:1]))]
+        has_error = any(finding.severity == "error" for finding in found)
+        if not has_error:
+            found += _run((gaps if record.has_verdict else idle_binding,), record)
+        if not any(finding.code == UNVERIFIED for finding in found):  # a gap says what these would, and more
+            found += _run((config_named, unresolved_keys), record)
+        record.derived[Finding] = found + _run((conditional_tensors,), record)
     return cast(list[Finding], record.derived[Finding])
 
 
@@ -48,16 +64,18 @@ def _run(rules: Iterable[Callable[[Record], Iterable[Finding]]], record: Record)
         except Exception as fault:
             _log.exception("fault in a check of %s", record.name)
             message = f"candle-ls failed in a check of this function with {type(fault).__name__}; please report it"
-            findings.append(Finding("unresolved-key", "warning", message, name_spot(record.entry)))
+            findings.append(Finding(UNVERIFIED, "warning", message, name_spot(record.entry)))
     return findings
 
 
 def _against_checkpoints(record: Record) -> Iterator[Finding]:
-    is_refused = any(seen.event.problems and seen.event.certain for seen in record.seen(ConfigRead))
+    is_refused = any(finding.severity == "error" for finding in config_fields(record))
     for ledger in ledgers_of(record):
         unread = Unread(ledger.unread)  # in this order: each rule claims the tensors that it suggests
         yield from missing_tensors(ledger, unread)
         yield from shape_mismatches(ledger)
+        yield from unreadable_tensors(ledger)
+        yield from uneven_shards(ledger)
         yield from duplicates_in_checkpoint(ledger, unread)
         yield from () if is_refused else unused_tensors(ledger, unread)
 
@@ -71,6 +89,17 @@ def _is_unfinished(site: Site) -> bool:
     return False
 
 
+def level_of(finding: Finding, record: Record, settings: Settings) -> Level:
+    """After settings and `allow` comments. In a dependency, the levels are those of the package that binds it."""
+    if is_allowed(finding.code, finding.place):
+        return "off"
+    manifest = finding.spot.declared.module.crate.package.manifest
+    package = manifest.folder if manifest else None
+    if record.binding and not is_own(finding.spot.declared):
+        package = record.binding.folder
+    return settings.level(finding.code, package) or finding.severity
+
+
 def reported(records: Iterable[Record], settings: Settings) -> list[tuple[Finding, Record]]:
     """One finding for each place. What a binding has decided is not reported as unknown for another entry."""
     records = sorted(dict.fromkeys(records), key=lambda record: not record.is_bound)
@@ -82,12 +111,10 @@ def reported(records: Iterable[Record], settings: Settings) -> list[tuple[Findin
             is_unknown = finding.code in ABOUT_THE_UNKNOWN
             if is_unknown and not record.is_bound and finding.spot.declared in decided:
                 continue
-            manifest = finding.spot.declared.module.crate.package.manifest
-            level = settings.level(finding.code, manifest.folder if manifest else None) or finding.severity
-            if level != "off" and not is_allowed(finding.code, finding.place):
+            if (level := level_of(finding, record, settings)) != "off":
                 owner = owners.setdefault((finding.code, finding.place), record)
                 # Several entries may give one place the same kind of finding, each with its own keys.
-                if owner is record or finding.severity == "error":
+                if owner is record or record.has_verdict or finding.severity == "error":
                     unique.setdefault(
                         (finding.code, finding.place, finding.message), (replace(finding, severity=level), record)
                     )

@@ -1,10 +1,14 @@
 """Whether a bound model loads. Every place that shows a verdict takes it from here."""
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ..analysis.ledger import ledgers_of
 from ..analysis.record import Record
-from .rules import findings_of
+from ..analysis.size import counted
+from ..infer.logic import conj
+from ..infer.show import show
+from .rules import findings_of, level_of
+from .unverified import CODE as UNVERIFIED
 
 Kind = Literal["loads", "fails", "unverified"]
 
@@ -19,7 +23,24 @@ class Verdict(NamedTuple):
 
 
 def verdict_of(record: Record) -> Verdict | None:
-    """None if the record is compared with no checkpoint."""
-    if not ledgers_of(record):
+    """None if the record is compared with no checkpoint. Allowing a gap accepts it, but no setting undoes a failure."""
+    if not record.has_verdict:
         return None
-    return Verdict("fails" if any(finding.severity == "error" for finding in findings_of(record)) else "loads")
+    findings = findings_of(record)
+    if errors := [finding for finding in findings if finding.severity == "error"]:
+        is_silenced = all(level_of(error, record, record.settings) == "off" for error in errors)
+        return Verdict("fails", f"by a silenced `{errors[0].code}`" if is_silenced else "")
+    gaps = [finding for finding in findings if finding.code == UNVERIFIED]
+    if any(level_of(gap, record, record.settings) != "off" for gap in gaps):
+        return Verdict("unverified")
+    return Verdict("loads", " ".join(_qualifiers(record, len(gaps))))
+
+
+def _qualifiers(record: Record, accepted: int) -> Iterator[str]:
+    prefixes = dict.fromkeys(origin.prefix for origin in record.world.given.values() if type(origin.prefix) is str)
+    if prefixes and record.binding and record.binding.prefix is None:
+        yield "under " + " and ".join(f"`{prefix}`" for prefix in prefixes)
+    if (arm := conj([*record.world.facts, record.success])) not in (True, False):
+        yield f"when `{show(arm)}`"
+    if accepted:
+        yield f"with {counted(accepted, 'accepted gap')}"

@@ -19,6 +19,13 @@ _PURPOSES = {
     "where": "show the calls that ask for a key",
     "size": "count parameters, buffers and bytes",
 }
+_EXIT_STATUSES = """
+
+exit status:
+  0  every bound model loads, and there is no error
+  1  `check` found an error, or `where` found nothing
+  2  a mistake in the flags or the settings, or input that cannot be read
+  3  `check` could not verify a bound model"""
 _FORMATS = {"keys": ("nnef",), "check": ("github",)}
 
 
@@ -47,8 +54,7 @@ def parse_arguments(words: list[str] | None) -> Options:
     parser = argparse.ArgumentParser(
         prog="candle-ls",
         description="Works out the tensor keys and shapes of candle models, and checks them against checkpoints.",
-        epilog=_epilog([examples[0] for examples in _EXAMPLES.values()])
-        + "\n\nexit status: 0 clean; 1 `check` found an error, or `where` nothing; 2 bad usage or unreadable input",
+        epilog=_epilog([examples[0] for examples in _EXAMPLES.values()]) + _EXIT_STATUSES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"candle-ls {__version__}")

@@ -14,6 +14,8 @@ from ..analysis.record import Record
 from ..analysis.size import counted
 from ..checks.finding import SEVERITIES, Finding
 from ..checks.rules import reported
+from ..checks.unverified import CODE as UNVERIFIED
+from ..checks.verdict import Kind, Verdict, verdict_of
 from ..ide.escape import printable
 from ..project.definitions import Place
 from .arguments import Options
@@ -24,6 +26,7 @@ from .terminal import Terminal
 
 _NOUNS = {"error": "error", "warning": "warning", "information": "note", "hint": "hint"}
 _ANNOTATIONS = {"error": "error", "warning": "warning", "information": "notice", "hint": "notice"}
+_FAILS, _BAD_SETTINGS, _UNVERIFIED = 1, 2, 3
 _MAX_SUGGESTIONS = 3
 _MAX_SOURCE_WIDTH = 160
 
@@ -39,39 +42,61 @@ class _Shown(NamedTuple):
     text: str
 
 
-class _Total(NamedTuple):
+class _Compared(NamedTuple):
+    """One checkpoint of one bound model."""
+
     entry: str
     checkpoint: str
     read: int
     stored: int
+    verdict: Kind
+    qualifier: str
+
+    @property
+    def text(self) -> str:
+        counts = f", {self.read:,} of {self.stored:,} tensors read" if self.stored else ""
+        return f"`{self.entry}` on {self.checkpoint}: {Verdict(self.verdict, self.qualifier).text}{counts}"
 
 
 def run(options: Options, selection: Selection, terminal: Terminal) -> int:
     shares = selection.in_shares(
-        lambda records: (list(_shown(options, selection, terminal, records)), _totals(records))
+        lambda records: (list(_shown(options, selection, terminal, records)), list(_compared(records)))
     )
-    findings, totals = _merged([shown for shown, _ in shares]), [total for _, own in shares for total in own]
+    findings, compared = _merged([shown for shown, _ in shares]), [one for _, own in shares for one in own]
     if options.format == "json":
         listed = ", ".join(finding.text for finding in findings)
-        terminal.print(
-            f'{{"findings": [{listed}], "checkpoints": {json.dumps([total._asdict() for total in totals])}}}'
-        )
+        terminal.print(f'{{"findings": [{listed}], "checkpoints": {json.dumps([one._asdict() for one in compared])}}}')
     else:
         counts = sorted(Counter(finding.rank for finding in findings).items())
         terminal.print(*(finding.text for finding in findings))
         terminal.print(", ".join(counted(count, _NOUNS[SEVERITIES[rank]]) for rank, count in counts) or "no findings")
-        for entry, checkpoint, read, stored in totals:
+        for one in compared:
             # GitHub takes `::` at the start of a line, and `##[` anywhere, for a command.
-            subject = terminal.styled(f"`{entry}` on {checkpoint}").replace("##[", "## [")
-            terminal.print(f"{subject}: {read:,} of {stored:,} tensors read")
-    return int(any(finding.rank <= options.strict for finding in findings))
+            terminal.print(terminal.styled(one.text, one.verdict).replace("##[", "## ["))
+        if not compared:
+            terminal.print("nothing was compared with a checkpoint; bind one in Cargo.toml, or pass --checkpoint")
+    return _BAD_SETTINGS if selection.has_bad_settings else _status(findings, compared, options.strict)
+
+
+def _status(findings: list[_Shown], compared: list[_Compared], is_strict: bool) -> int:
+    verdicts = {one.verdict for one in compared}
+    severities = {SEVERITIES[finding.rank] for finding in findings}
+    if "fails" in verdicts or "error" in severities:
+        return _FAILS
+    if "unverified" in verdicts or any(finding.code == UNVERIFIED for finding in findings):
+        return _UNVERIFIED
+    return _FAILS if is_strict and "warning" in severities else 0
 
 
 def _shown(options: Options, selection: Selection, terminal: Terminal, records: list[Record]) -> Iterator[_Shown]:
     wanted, is_one_file = KeyFilter(options), selection.is_file and not options.entry
     for finding, record in reported(records, selection.workspace.settings):
         place = finding.place
-        if is_one_file and selection.path not in (place.file.path, record.entry.module.file.path):
+        if (
+            is_one_file
+            and finding.code != UNVERIFIED
+            and selection.path not in (place.file.path, record.entry.module.file.path)
+        ):
             continue
         if wanted and finding.keys and not any(wanted.keeps(named.key) for named in finding.keys):
             continue
@@ -87,9 +112,14 @@ def _shown(options: Options, selection: Selection, terminal: Terminal, records: 
         yield _Shown((place.file.path, place.start), rank, order_of(record.entry), finding.code, finding.message, text)
 
 
-def _totals(records: list[Record]) -> list[_Total]:
-    ledgers = (ledger for record in records for ledger in ledgers_of(record))
-    return [_Total(one.record.name, one.checkpoint.name, len(one.read), len(one.tensors)) for one in ledgers]
+def _compared(records: list[Record]) -> Iterator[_Compared]:
+    for record in records:
+        if verdict := verdict_of(record):
+            ledgers = ledgers_of(record)
+            for ledger in ledgers:
+                yield _Compared(record.name, ledger.checkpoint.name, len(ledger.checked), len(ledger.tensors), *verdict)
+            if not ledgers:
+                yield _Compared(record.name, ", ".join(record.checkpoint_names), 0, 0, *verdict)
 
 
 def _merged(shares: list[list[_Shown]]) -> list[_Shown]:

@@ -70,7 +70,18 @@ class Flags:
     def _from(folder: Path, written: str) -> str:
         return written if folder == Path.cwd() else os.path.abspath(written)
 
-    def check_symbols(self, records: list[Record]) -> None:
+    def check_use(self, records: list[Record]) -> None:
+        """Raises InputError for a flag that did not reach the code."""
+        self._check_symbols(records)
+        if self._options.config and not any(map(_takes_the_config, records)):
+            refusals = (seen.event for record in records for seen in record.seen(ConfigRead) if seen.event.problems)
+            closest = min(refusals, key=lambda read: len(read.problems), default=None)
+            reason = (
+                f"; the closest is `{closest.type_name}`, for which {closest.problems[0].message}" if closest else ""
+            )
+            raise InputError(f"--config: {self._options.config} fits no entry{reason}")
+
+    def _check_symbols(self, records: list[Record]) -> None:
         for seen in (seen for record in records for seen in record.seen(ConfigRead)):
             if seen.event.type_name == SETTING:
                 raise InputError(f"--set: {seen.event.problems[0].message}")
@@ -80,3 +91,9 @@ class Flags:
                 self._terminal.note(
                     f"--set: no symbol is named `{name}`; `candle-ls keys` shows their names", "warning"
                 )
+
+
+def _takes_the_config(record: Record) -> bool:
+    """For an entry that was meant, a finding says what is wrong."""
+    is_meant = record.binding is not None and record.binding.is_certain
+    return is_meant or any(seen.event.site and not seen.event.problems for seen in record.seen(ConfigRead))

@@ -10,6 +10,7 @@ from ..analysis.inputs import InputError, read_hub
 from ..analysis.record import Record
 from ..analysis.session import Session
 from ..analysis.settings import Binding
+from ..analysis.size import counted
 from ..analysis.workspace import entry_problem
 from ..checks.config_field import config_fields
 from ..infer.events import Lost
@@ -49,9 +50,16 @@ class Selection:
             (folder for folder in (self.path, *self.path.parents) if folder in members), workspace.project.folder
         )
         self._base = home if options.format == "json" else Path.cwd()
-        self._bound = [entry for entry, bindings in workspace.bound.items() if self._covers(entry, bindings[0])]
-        for path, problem in workspace.settings.problems:
-            terminal.note(f"{self.shown(path)}: {problem}", "warning")
+        if not self.is_file and not any(workspace.project.modules_under(self.path)):
+            self.path = home  # as cargo does in a folder such as `docs`
+        self._bound = [entry for entry, bindings in workspace.bound.items() if self._covers(entry, bindings)]
+        problems = workspace.settings.problems
+        self.has_bad_settings = bool(problems)
+        for path, problem in problems:
+            terminal.note(f"{self.shown(path)}: {problem}", "error" if options.command == "check" else "warning")
+        left_out = len(workspace.bound) - len(self._bound)
+        if left_out and options.command == "check" and not options.entry:
+            terminal.note(f"this leaves out {counted(left_out, 'bound model')} elsewhere in the workspace")
         if not workspace.project.crates:
             terminal.note("this project does not depend on candle")
 
@@ -62,7 +70,7 @@ class Selection:
         options, flags = self._options, Flags(self._options, self.workspace, self._terminal)
         entries = [self._named(options.entry)] if options.entry else list(dict.fromkeys(self._bound + self._declared()))
         records = self._records_of(flags.bind(entries, self._bound) if options.binds else entries)
-        flags.check_symbols(records)
+        flags.check_use(records)
         self._say(self._notes(records))
         return records
 
@@ -107,16 +115,20 @@ class Selection:
         ]
         for record in records if self._options.command != "check" else ():
             notes += [(finding.message, "warning") for finding in config_fields(record)]
+            notes += [(f"{reason}; it is not bound", "warning") for reason in record.world.unreadable.values()]
         return notes + [(notice, "note") for notice in self.workspace.notices()]
 
     def _say(self, notes: Iterable[tuple[str, str]]) -> None:
         for message, kind in dict.fromkeys(notes):
             self._terminal.note(message, kind)
 
-    def _covers(self, entry: Function, binding: Binding) -> bool:
+    def _covers(self, entry: Function, bindings: list[Binding]) -> bool:
         if entry.module.file.path.is_relative_to(self.path):
             return True
-        return not self.workspace.project.owns(entry.module) and binding.folder.is_relative_to(self.path)
+        # A dependency's function has no place of its own here, so it goes with the package that binds it.
+        is_in_package = any(one.folder / "src" == self.path for one in bindings)
+        is_below = any(one.folder.is_relative_to(self.path) for one in bindings)
+        return not self.workspace.project.owns(entry.module) and (is_below or is_in_package)
 
     def _named(self, name: str) -> Function:
         project = self.workspace.project

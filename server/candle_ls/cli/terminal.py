@@ -12,6 +12,7 @@ from ..ide.escape import printable
 
 _STYLES = {"bold": "1", "dim": "2", "error": "1;31", "warning": "1;33", "information": "1;36", "hint": "1;32"}
 _STYLES |= {"gutter": "1;34", "missing": "31", "mismatch": "31", "found": "32"}
+_STYLES |= {"loads": "32", "fails": "31", "unverified": "33"}
 _QUIET_SECONDS = 0.7
 _REDRAW_SECONDS = 0.1
 

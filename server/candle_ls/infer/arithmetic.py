@@ -109,6 +109,10 @@ def compute(op: str, *args: Value) -> Value:
     return Sym(op, args, BOOL if op.startswith("is_") else operand_type)
 
 
+def is_integer(value: Value) -> bool:
+    return type(value) is int or (type(value) is Sym and value.type is not None and value.type.head in INTEGER_BITS)
+
+
 def _may_be_integer(value: int | Sym) -> bool:
     if isinstance(value, int):
         return True

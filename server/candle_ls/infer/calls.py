@@ -4,7 +4,7 @@ from ..project.definitions import Code, Function, Trait
 from ..syntax import ir
 from . import conversion, methods, traits
 from .candle import training
-from .events import Called, CallKey, Lost, Outcome
+from .events import Called, CallKey, Failure, Lost, Outcome
 from .following import Interest, interest_in
 from .frame import Diverged, Frame, rule
 from .limits import MAX_DATA_STEPS, MAX_OPEN_RECURSION, MAX_RECURSION, OverLimit
@@ -162,6 +162,8 @@ def invoke(
     invocation = evaluator.invocation(CallKey(code, args, generics, frame.depth, closure, recursion), frame)
     outcome = invocation.outcome
     frame.calls.append((invocation, outcome))
+    if outcome.succeeds is False:
+        frame.failure = Failure(node, f"`{code.short_name}` fails", invocation)
     if outcome.has_events:
         frame.note(node, Called(invocation, outcome.succeeds))
     return outcome
@@ -241,7 +243,7 @@ def call_unknown(use: Use, args: tuple[Value, ...], places: Places = None, retur
             _offer(use, arg)
         elif places and type(places[number]) is ir.Borrow:
             assign(frame, places[number], forgotten(arg, f"a value that `{use.name}` may change"))
-    lose(frame, node, tuple(arg for arg in args if type(arg) is not Closure), f"`{use.name}`")
+    lose(frame, node, tuple(arg for arg in args if type(arg) is not Closure), f"`{use.name}`, which is not followed")
     training.note_escapes(frame, args)
     return realised(frame, _result_symbol(frame, node, use.name, args, returns))
 
@@ -263,10 +265,10 @@ def _result_symbol(frame: Frame, node: ir.Located, name: str, args: tuple[Value,
     for arg in args:
         if type(arg) is Sym and arg.op == "text":  # the result may become a name
             refuse_speculation(arg)
-    return Sym("call", (name, frame.code, node.start), returns, OPAQUE)
+    return Sym("call", (name, frame.code, node.start, hash(args)), returns, OPAQUE)
 
 
 def lose(frame: Frame, node: ir.Located, values: tuple[Value, ...], taker: str, quiet: bool = False) -> None:
     """Notes the builders that go where they are not followed."""
     if any(map(carries_builder, values)) and (builders := tuple(dict.fromkeys(builders_in(values)))):
-        frame.note(node, Lost(f"builder passed to {taker}", builders, quiet))
+        frame.note(node, Lost(f"a builder goes into {taker}", builders, quiet))

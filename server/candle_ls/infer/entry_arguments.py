@@ -6,9 +6,9 @@ from .calls import call_function
 from .equality import presence
 from .frame import Frame
 from .std.serde import is_deserializable, read_config
-from .symbols import Origin, main_builder, name_symbol, realised
+from .symbols import builders_among, name_symbol, realised
 from .types import BUILDER
-from .values import Root, Sym, Type, Value
+from .values import Origin, ParseSite, Root, Sym, Type, Value
 
 GIVEN = Root("given")
 
@@ -19,10 +19,9 @@ def entry_arguments(frame: Frame, node: ir.Located, entry: Function) -> tuple[Va
     symbols = [
         name_symbol(p.name.removeprefix("mut "), t) for p, t in zip(entry.signature.parameters, declared, strict=True)
     ]
-    main = main_builder(frame, declared)
-    args = [
-        realised(frame, symbol, Origin(GIVEN, world.prefix) if n == main else None) for n, symbol in enumerate(symbols)
-    ]
+    builders = builders_among(types, declared)
+    origins = world.given or ({builders[0]: Origin(GIVEN, None)} if len(builders) == 1 else {})
+    args = [realised(frame, symbol, origins.get(number)) for number, symbol in enumerate(symbols)]
     if world.config is None:
         return tuple(args)
     structs = {
@@ -35,9 +34,8 @@ def entry_arguments(frame: Frame, node: ir.Located, entry: Function) -> tuple[Va
     readable = [n for n in readable if any(v.fields for v in _adt(structs[n]).variants.values())]
     if readable:
         number = min(readable, key=lambda n: "config" not in _adt(structs[n]).name.lower())
-        args[number] = read_config(
-            frame, node, world.config, structs[number], symbols[number], len(readable) == 1 and world.config_is_certain
-        )
+        is_certain = len(readable) == 1 and world.config_is_certain
+        args[number] = read_config(frame, node, world.config, symbols[number], ParseSite(entry, 0), is_certain)
         return tuple(args)
     for number, one in structs.items():
         if (converted := _converted(frame, node, one, symbols[number])) is not None:
@@ -73,6 +71,6 @@ def _converted(frame: Frame, node: ir.Located, wanted: Type, symbol: Sym) -> Val
     assert source
     parameters = function.signature.parameters[1:]
     rest = [realised(frame, name_symbol(p.name, t)) for p, t in zip(parameters, others, strict=True)]
-    raw = read_config(frame, node, config, source, symbol.typed(source), False)
+    raw = read_config(frame, node, config, symbol.typed(source), ParseSite(frame.code, 0), False)
     result = call_function(frame, node, function, (raw, *rest))
     return presence(result).value if is_fallible else result

@@ -8,7 +8,14 @@ from ..checkpoints.model import Checkpoint, Stored
 from ..project.definitions import Code, Declared
 from ..syntax import ir
 from ..syntax.outline import Item
-from .values import Builder, Closure, Condition, Generics, Guard, Json, Root, SourceFile, Sym, Value
+from .values import Builder, Closure, Condition, Generics, Guard, Json, Origin, ParseSite, Root, SourceFile, Sym, Value
+
+
+class Obstacle(NamedTuple):
+    """Why candle cannot read a tensor that is stored, or may not."""
+
+    reason: str  # a clause
+    is_certain: bool
 
 
 @dataclass(eq=False)
@@ -21,9 +28,21 @@ class World:
     read_json: Callable[[SourceFile], Json | None] | None = None  # for files that the code names itself
     checkpoints: Mapping[Root, Checkpoint] = field(default_factory=dict)
     fixed: Mapping[str, Json] = field(default_factory=dict)  # symbols that the user set
-    prefix: str | None = None  # of the builder that an entry is given
+    given: Mapping[int, Origin] = field(default_factory=dict)  # the entry's builders, by the number of the parameter
     is_thorough: bool = False  # a long computation is worth its seconds where a shape depends on it
     facts: Guard = ()  # what must hold for the bound roots to be made at all
+    obstacles: Mapping[Checkpoint, Mapping[str, Obstacle]] = field(default_factory=dict)  # by key
+    unreadable: Mapping[Root, str] = field(default_factory=dict)  # why a file that the code names is not bound
+    refused_parses: frozenset[ParseSite] = frozenset()  # that are known to read the config, and to fail on it
+
+    @property
+    def has_answers(self) -> bool:
+        """Whether a read, a probe or a parse can be known to fail."""
+        return bool(self.checkpoints or self.refused_parses)
+
+    @property
+    def is_bound(self) -> bool:
+        return bool(self.checkpoints or self.config or self.fixed)
 
     def tensors(self, root: Root) -> Mapping[str, Stored] | None:
         checkpoint = self.checkpoints.get(root)
@@ -51,10 +70,11 @@ class Read:
     via: str  # the constructor or method
     source: str  # where candle defines it
     init: str | None = None
-    status: str = "unchecked"  # or found, missing, mismatch, unsure
+    status: str = "unchecked"  # or found, missing, mismatch, unreadable, unsure
     loads: Condition = True
     members: list[str] | None = None  # the stored keys that it was checked against
     checks_shape: bool = True
+    shard: tuple[Value, Value] | None = None  # the dimension that is split, and into how many parts
     chosen_by: Value = None  # the setting that picks a constructor's names, if it is not known
     dimensions: tuple[str, ...] = ()  # the constructor's expression for each
     other_names: tuple[str, ...] = ()  # of its leaf, which candle-nn takes where the builder has one instead
@@ -88,6 +108,14 @@ class Lost(NamedTuple):
 
 class RootMade(NamedTuple):
     root: Root
+    source: Value = None  # the path or the data that it is made from
+
+
+class Saved(NamedTuple):
+    """A safetensors file that the program writes."""
+
+    files: tuple[SourceFile, ...]
+    tensors: Value  # a map from names to tensors
 
 
 class Training(NamedTuple):
@@ -107,6 +135,19 @@ class ConfigRead(NamedTuple):
     type_name: str
     problems: tuple[ConfigProblem, ...]
     certain: bool  # that this is the file the code reads here
+    file_name: str = ""
+    symbol: Sym | None = None  # what stands for the value if it is not read
+    site: ParseSite | None = None
+    parses: Condition = True  # what the code's `Result` says; True for a parameter, which has none
+    unseen_fault: str | None = None  # why serde_json would refuse the file, where its use of the file is not seen
+
+
+class Failure(NamedTuple):
+    """Where a function fails. The callee, if there is one, says more."""
+
+    node: ir.Located
+    reason: str
+    callee: "Invocation | None" = None
 
 
 class Outcome(NamedTuple):
@@ -130,7 +171,19 @@ class Requirement(NamedTuple):
 class Invocation:
     """One call of a function or a closure. After an edit it is evaluated again in place, if it must be."""
 
-    __slots__ = ("calls", "changed", "code", "events", "key", "needs", "outcome", "requirements", "revision", "texts")
+    __slots__ = (
+        "calls",
+        "changed",
+        "code",
+        "events",
+        "failure",
+        "key",
+        "needs",
+        "outcome",
+        "requirements",
+        "revision",
+        "texts",
+    )
 
     def __init__(self, key: "CallKey") -> None:
         self.key = key
@@ -141,6 +194,7 @@ class Invocation:
         self.requirements: list[Requirement] = []
         self.needs: dict[Sym, list[Requirement]] | None = None  # the requirements by atom, once they are asked for
         self.outcome = Outcome((), True)
+        self.failure: Failure | None = None  # if it never succeeds
         # What the outcome was worked out from. No texts means that it was not worked out yet.
         self.calls: list[tuple[Invocation, Outcome]] = []
         self.texts: list[tuple[Item, bytes | None]] = []
@@ -160,7 +214,7 @@ class Called(NamedTuple):
     loads: Condition
 
 
-Event = Read | Probe | Prefix | Lost | RootMade | Training | ConfigRead | Called
+Event = Read | Probe | Prefix | Lost | RootMade | Saved | Training | ConfigRead | Called
 
 
 class Noted(NamedTuple):

@@ -2,7 +2,7 @@
 
 from ..project.definitions import Adt
 from ..syntax import ir
-from .arithmetic import OPERATIONS, add, compute
+from .arithmetic import OPERATIONS, add, compute, is_integer
 from .calls import lose
 from .candle import catalog
 from .candle.training import note_escapes
@@ -71,6 +71,8 @@ def _index(frame: Frame, node: ir.Index) -> Value:
     if type(base) in (Builder, Table):
         use = Use(frame, node, "get")
         return unwrap(use, call_method(use, base, (index,)))
+    if type(base) is Seq and type(index) is int and index >= len(base.items):
+        frame.fail(node, f"the index is {index}, but the list has a length of {len(base.items)}", panics=True)
     return spread(lambda a, b: item_of(frame, a, b), base, index)
 
 
@@ -91,6 +93,8 @@ def _binary(frame: Frame, node: ir.Binary) -> Value:
     right = frame.eval(node.right)
     if operator in ("==", "!="):
         return equals(left, right) if operator == "==" else negate(equals(left, right))
+    if operator in ("/", "%") and type(right) is int and right == 0 and is_integer(left):
+        frame.fail(node, "the code divides by zero", panics=True)
     return spread(_operate, operator, left, right)
 
 
@@ -244,7 +248,14 @@ def _jump(frame: Frame, node: ir.Jump) -> Value:
 
 @rule(ir.Fail)
 def _fail(frame: Frame, node: ir.Fail) -> Value:
-    raise Diverged(node.panics)
+    if node.unless is None:
+        frame.fail(node, f"the code reaches `{node.macro}!`", node.panics)
+    holds = frame.simplify(as_condition(frame.eval(node.unless)))
+    if holds is False:
+        frame.fail(node, f"`{node.macro}!` does not hold", node.panics)
+    if frame.evaluator.world.is_bound:  # only a verdict needs to know that it may fail
+        frame.require(holds, node.panics)
+    return ()
 
 
 @rule(ir.Tuple)

@@ -9,12 +9,12 @@ from .candle import catalog, training
 from .frame import Frame
 from .structure import carries_builder
 from .types import BUILDER, FOREIGN, TENSORS, VARIABLES
-from .values import Type, Value
+from .values import Sym, Tensor, Type, Value
 
 _MAKERS = sorted({name.rpartition("::")[2] for name in catalog.ROOTS if "from_" in name or name.endswith("_with_args")})
 # Each alternative starts at the `::`, which the search can skip to.
 _MAKES_ROOT = re.compile(
-    rf"::(?:{'|'.join(_MAKERS)}|var_builder\(|load_buffer|(?<=Builder::)zeros|(?<=Content::)read"
+    rf"::(?:{'|'.join(_MAKERS)}|var_builder\(|load_buffer|(?<=pickle::)read_all|read_npz\(|(?<=Builder::)zeros|(?<=Content::)read"
     r"|(?<=safetensors::)load|(?<=MmapedSafetensors::)|(?<=VarMap::))".encode()
 )
 _ACCESSOR_BYTES = 100
@@ -60,6 +60,12 @@ def interest_in(
     while result and result.head in ("Result", "Option", "Vec"):
         result = result.arg(0)
     if result == Type(TUPLE):
-        return Interest.DATA if any(p.type.mutable for p in function.signature.parameters) else Interest.NONE
+        is_changing = any(parameter.type.mutable for parameter in function.signature.parameters)
+        return Interest.DATA if is_changing or _may_validate(frame, args) else Interest.NONE
     is_own = result is not None and (not isinstance(result.head, str) or result.head in (TUPLE, FUNCTION))
     return Interest.DATA if is_own or not made & FOREIGN else Interest.NONE
+
+
+def _may_validate(frame: Frame, args: tuple[Value, ...]) -> bool:
+    """A function that gives nothing back may still refuse the bound config."""
+    return frame.evaluator.world.is_bound and bool(args) and not any(type(arg) in (Sym, Tensor) for arg in args)

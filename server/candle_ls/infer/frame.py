@@ -1,13 +1,13 @@
 """The state of one running function, and control flow over conditions that are not known."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from ..project.definitions import Code
 from ..syntax import ir
 from ..syntax.declarations import TypeRef
 from ..syntax.outline import Item
-from .events import Event, Invocation, Loops, Noted, Outcome, Requirement
+from .events import Event, Failure, Invocation, Loops, Noted, Outcome, Requirement
 from .logic import Facts, conj, disj, given, literals, negate
 from .structure import merge, refuse_speculation
 from .values import OPAQUE, UNSET, Choice, Condition, Generics, Guard, Sym, Type, Value
@@ -61,6 +61,7 @@ class Frame:
         "evaluator",
         "events",
         "exits",
+        "failure",
         "gave_up",
         "generics",
         "guard",
@@ -87,6 +88,7 @@ class Frame:
         self.texts: list[tuple[Item, bytes | None]] = [(code.item, code.item.body)]
         self.chained: ir.Expr | None = None  # the last call that gave `&mut self` back
         self._facts: tuple[Guard, Facts] | None = None
+        self.failure: Failure | None = None  # the latest, which is the cause if the function never succeeds
         self.gave_up = False  # on a long loop that loads nothing
         self.is_patient = False  # with such loops
 
@@ -134,6 +136,15 @@ class Frame:
             raise Diverged(panics)
         if condition is not True:
             self.requirements.append(Requirement(self.guard, condition, panics))
+
+    def fail(self, node: ir.Located, reason: str, panics: bool) -> NoReturn:
+        self.failure = Failure(node, reason)
+        raise Diverged(panics)
+
+    def note_absence(self, node: ir.Located, reason: str) -> None:
+        """For a `None` or an error that a call turns into a failure. An error made within the call says more."""
+        if self.failure is None or not node.start <= self.failure.node.start < node.end:
+            self.failure = Failure(node, reason)
 
     def leave(self, kind: str, label: str | None = None, value: Value = ()) -> Value:
         self.exits.append(Exit(kind, label, self.guard, value, self.slots.copy()))

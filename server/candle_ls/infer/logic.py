@@ -8,6 +8,7 @@ from .values import LOADS, PROBE, Condition, Guard, Sym, Type, Value
 
 BOOL = Type("bool")
 MAX_ATOMS = 40  # in a disjunction
+MAX_CASES = 2000  # that are tried to see whether a condition can hold
 MAX_FACTORED = 24  # larger disjunctions are left as they are
 
 
@@ -170,3 +171,18 @@ def atoms(condition: Condition) -> Iterator[Sym]:
                 yield from atoms(part)
         else:
             yield condition
+
+
+def can_hold(condition: Condition) -> bool:
+    """False only where no values of its atoms make it true. It gives up, with True, after some cases."""
+    pending = [condition]
+    for _ in range(MAX_CASES):
+        if not pending:
+            return False
+        case = pending.pop()
+        if case is True:
+            return True
+        if case is not False:
+            atom = next(atoms(case))
+            pending += [given(case, literals(negate(atom))), given(case, (atom,))]
+    return True

@@ -28,6 +28,7 @@ def conclude(
         requirements = [kept for needed in requirements if (kept := _without_opaque(needed))]
     invocation.events, invocation.requirements = events, requirements
     succeeds = value is not None and _success(invocation)
+    invocation.failure = frame.failure if succeeds is False else None
     invocation.outcome = Outcome(UNSET if value is None else value, succeeds, changed, bool(events), is_fallible)
 
 

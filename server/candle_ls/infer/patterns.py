@@ -16,7 +16,8 @@ _WRAPPERS = {"Some": True, "Ok": True, "Err": False}
 
 def match_pattern(frame: Frame, pattern: ir.Pattern, value: Value) -> Condition:
     if type(pattern) is ir.Bind:
-        frame.slots[pattern.slot] = named(value, pattern.name) if type(value) is Sym and value.flags & OPAQUE else value
+        is_unknown = type(value) is Sym and value.flags & OPAQUE
+        frame.slots[pattern.slot] = _named(frame, value, pattern.name) if is_unknown else value
         return True if pattern.inner is None else match_pattern(frame, pattern.inner, value)
     if type(pattern) is ir.Destructure:
         return _destructure(frame, pattern, value)
@@ -27,6 +28,13 @@ def match_pattern(frame: Frame, pattern: ir.Pattern, value: Value) -> Condition:
     if type(pattern) is ir.AnyOf:
         return _any_of(frame, pattern.options, value)
     return True
+
+
+def _named(frame: Frame, value: Sym, name: str) -> Value:
+    """Under its variable's name, the user can set it."""
+    symbol = named(value, name)
+    fixed = frame.evaluator.fixed(frame, symbol) if frame.evaluator.world.fixed and symbol is not value else None
+    return symbol if fixed is None else fixed
 
 
 def _equals(wanted: Value, value: Value) -> Condition:

@@ -6,7 +6,7 @@ from .frame import Frame
 from .structure import carries_builder, spread
 from .symbols import expanded, field_of, items_of
 from .types import type_of
-from .values import Builder, Choice, Closure, Seq, Struct, Sym, Tensor, Value, unknown
+from .values import Builder, Choice, Closure, Root, Seq, Struct, Sym, Tensor, Value, unknown
 
 
 def assign(frame: Frame, place: ir.Expr, value: Value) -> None:
@@ -54,6 +54,8 @@ def _with_item(base: Value, index: Value, value: Value) -> Value:
 def forgotten(value: Value, reason: str) -> Value:
     """What is left of a value after code that is not followed may have changed it."""
     kind = type(value)
+    if kind is Builder and value.api == "map":
+        return Builder("map", Root("edited", site=value.root.site))
     if kind in (Builder, Tensor, Closure):
         return value
     if kind is Struct and carries_builder(value):

@@ -92,7 +92,7 @@ def _operand(value: Value, binding: int) -> str:
 def _symbol(symbol: Sym) -> str:
     op, args = symbol.op, symbol.args
     match op:
-        case "name" | "let" | "loop" | "counter" | "changed" | "prefix" | "maybe":
+        case "name" | "let" | "loop" | "counter" | "changed" | "prefix" | "given" | "maybe":
             return str(args[0])
         case "unknown":
             return "?"

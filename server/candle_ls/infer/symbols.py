@@ -1,6 +1,6 @@
 """Values that are known by their name and type alone, and the parts of any value."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from ..project.definitions import Adt
 from ..syntax.declarations import TUPLE
@@ -11,7 +11,7 @@ from .frame import Frame
 from .show import show
 from .structure import flat, merge, refuse_speculation, spread, substitute
 from .text import STRING
-from .types import BUILDER, VARIABLES
+from .types import BUILDER, VARIABLES, Types
 from .values import (
     CONFIG,
     OPAQUE,
@@ -21,6 +21,7 @@ from .values import (
     Choice,
     Json,
     Maybe,
+    Origin,
     Range,
     Repeated,
     Root,
@@ -37,13 +38,6 @@ MAX_ITEMS = 4096  # of a list that is kept item by item
 _MAX_NESTING = 6  # of structs around a builder
 _NAMELESS = frozenset({"unknown", "call"})
 _GGUF_PARTS = {"metadata": "metadata", "tensor_infos": "infos"}
-
-
-class Origin(NamedTuple):
-    """Where the builder that an entry is given stands."""
-
-    root: Root
-    prefix: str | None
 
 
 def name_symbol(name: str, declared: Type | None) -> Sym:
@@ -86,21 +80,20 @@ def expanded(frame: Frame, symbol: Sym, variant: str = "", origin: Origin | None
     assert symbol.type and isinstance(symbol.type.head, Adt)
     types = frame.evaluator.types
     fields = types.fields(symbol.type, variant)
-    main = main_builder(frame, list(fields.values()))
+    builders = builders_among(types, list(fields.values()))
     values = tuple(
-        realised(frame, Sym("field", (symbol, name), declared), origin if number == main else None, depth)
+        realised(frame, Sym("field", (symbol, name), declared), origin if builders == [number] else None, depth)
         for number, (name, declared) in enumerate(fields.items())
     )
     return Struct(symbol.type.head, variant, tuple(fields), values)
 
 
-def main_builder(frame: Frame, declared: list[Type | None]) -> int | None:
-    """Which of several parameters or fields is the one builder that keys are relative to."""
-    holding = [(n, t) for n, t in enumerate(declared) if t and frame.evaluator.types.holds(t) & BUILDER]
-    direct = [(n, t) for n, t in holding if t.head in catalog.BUILDER_TYPES]
-    wrapped = [(n, t) for n, t in holding if isinstance(t.head, Adt)]
-    best = direct or wrapped or holding
-    return best[0][0] if len(best) == 1 else None
+def builders_among(types: Types, declared: Sequence[Type | None]) -> list[int]:
+    """Which of several parameters or fields are the builders that keys are relative to."""
+    holding = {n: t for n, t in enumerate(declared) if t and types.holds(t) & BUILDER}
+    direct = [n for n, t in holding.items() if t.head in catalog.BUILDER_TYPES]
+    wrapped = [n for n, t in holding.items() if isinstance(t.head, Adt)]
+    return direct or wrapped or list(holding)
 
 
 def named(value: Sym, name: str) -> Sym:

@@ -70,6 +70,17 @@ def type_of(value: Value) -> Type | None:
     return Type(name) if name else None
 
 
+def is_plain(declared: Type | None) -> bool:
+    """A flag, a number, a text, a device or an enum, as against a config."""
+    if declared is None:
+        return False
+    if isinstance(declared.head, Adt):
+        return "" not in declared.head.variants and "Deserialize" not in declared.head.derives
+    is_known = declared.head in _PLAIN or declared.head == "candle_core::Device"
+    is_config = declared.head in catalog.CONFIGS or declared.head == "serde_json::Value"
+    return is_known and not is_config and all(map(is_plain, declared.args))
+
+
 class Types:
     def __init__(self) -> None:
         self._resolved: dict[tuple[TypeRef, Module, Generics], Type | None] = {}

@@ -201,12 +201,21 @@ class Pending:
 
     how: str
     source: Value = None
+    site: "ParseSite | None" = None
+
+
+class ParseSite(NamedTuple):
+    """A call of serde_json, or a parameter of the entry."""
+
+    code: Code
+    offset: int
 
 
 @define(eq=False)
 class Json:
     data: Any
     trail: str = ""  # its place in the document
+    fault: str | None = None  # what Python reads in the file and serde_json does not
 
 
 @define(unsafe_hash=True, cache_hash=True)
@@ -215,17 +224,25 @@ class SourceFile:
 
     path: str
     repository: str | None = None  # hf://org/name@revision
-    is_whole: bool = True  # False if only the end of the path is known
+    is_whole: bool = True  # False if only the end of the path is known, which may be none of it
+    origin: Value = None  # the rest of the path then
 
 
 class Root(NamedTuple):
     """What a builder reads from."""
 
-    backing: str  # given, file, varmap, zeros, custom or unknown
+    backing: str  # given, file, varmap, zeros, custom, edited (a map of tensors that the code changed) or unknown
     maker: str = ""
     site: Value = None  # tells two roots apart
     files: tuple[SourceFile, ...] = ()  # if they are literals
     state: str | None = None  # the inner dictionary of a PyTorch file
+
+
+class Origin(NamedTuple):
+    """Where a builder that an entry is given stands."""
+
+    root: Root
+    prefix: str | Sym | None
 
 
 @define(unsafe_hash=True, cache_hash=True)

@@ -77,7 +77,7 @@ class Unary(Expr):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Binary(Expr):
+class Binary(Located):
     operator: str
     left: Expr
     right: Expr
@@ -173,10 +173,12 @@ class Jump(Expr):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Fail(Expr):
-    """`bail!` or a panic."""
+class Fail(Located):
+    """`bail!` or a panic. With a condition it is an assertion, which fails unless that holds."""
 
+    macro: str
     panics: bool
+    unless: Expr | None = None
 
 
 @dataclass(slots=True, eq=False, repr=False)

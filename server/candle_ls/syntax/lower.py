@@ -229,7 +229,8 @@ class Lowerer:
 
     def _binary(self, node: Node) -> ir.Expr:
         field = node.child_by_field_name
-        return ir.Binary(text_of(field("operator")), self.expr(field("left")), self.expr(field("right")))
+        operator = text_of(field("operator"))
+        return ir.Binary(*self.span(node), operator, self.expr(field("left")), self.expr(field("right")))
 
     def _assignment(self, node: Node) -> ir.Expr:
         field = node.child_by_field_name
@@ -237,7 +238,7 @@ class Lowerer:
         for target in place.items if isinstance(place, ir.Tuple) else (place,):
             self._note_write(target)
         operator = text_of(field("operator"))[:-1]
-        return ir.Assign(place, ir.Binary(operator, place, value) if operator else value)
+        return ir.Assign(place, ir.Binary(*self.span(node), operator, place, value) if operator else value)
 
     def _cast(self, node: Node) -> ir.Expr:
         return ir.Cast(self.expr(node.child_by_field_name("value")), text_of(node.child_by_field_name("type")))
@@ -333,7 +334,7 @@ class Lowerer:
     def _let_chain(self, node: Node) -> ir.Expr:
         chain, *rest = self.exprs(node)
         for condition in rest:
-            chain = ir.Binary("&&", chain, condition)
+            chain = ir.Binary(*self.span(node), "&&", chain, condition)
         return chain
 
     def _if(self, node: Node) -> ir.Expr:

@@ -31,14 +31,17 @@ def lower_macro(lowerer: "Lowerer", node: Node) -> ir.Expr:
     if name in _OBSERVERS:
         return ir.Opaque(*lowerer.span(node), f"`{name}!`", [])
     if name == "bail" or name in _PANICS:
-        return ir.Fail(name in _PANICS)
+        return ir.Fail(*lowerer.span(node), name, name in _PANICS)
     if name == "stringify":
         return ir.Const(inside.decode(errors="replace").strip())
     if name == "cfg":
         return ir.Const(lowerer.enabled((b"#[cfg(" + inside + b")]",)))
     lowered = None
-    if name in ("vec", "format", "format_args", "concat", "dbg", "write") or name in _ASSERTIONS:
+    if name in ("vec", "format", "format_args", "concat", "dbg", "write"):
         lowered = _within(lowerer, tree, b"[", inside, b"]", lambda array: _standard(lowerer, name, array))
+    elif name in _ASSERTIONS:
+        span = lowerer.span(node)
+        lowered = _within(lowerer, tree, b"[", inside, b"]", lambda array: _assertion(lowerer, name, span, array))
     elif name == "matches":
         lowered = _matches(lowerer, tree, inside)
     elif definition := _definition(lowerer, path):
@@ -73,9 +76,18 @@ def _standard(lowerer: "Lowerer", name: str, array: Node) -> ir.Expr | None:
     arguments = lowerer.exprs(array)
     if name == "concat":
         return ir.Format([(argument, "") for argument in arguments])
-    if name == "dbg":
-        return arguments[0] if arguments else ir.UNIT
-    return ir.Block(arguments, ir.UNIT)
+    return arguments[0] if arguments else ir.UNIT  # dbg!
+
+
+def _assertion(lowerer: "Lowerer", name: str, span: tuple[int, int], array: Node) -> ir.Expr | None:
+    """Its message is evaluated only on failure, and so is left out."""
+    operator = {"assert_eq": "==", "assert_ne": "!="}.get(name)
+    match operator, [lowerer.expr(node) for node in parts(array)[: 2 if operator else 1]]:
+        case (None, [condition]):
+            return ir.Fail(*span, name, name != "ensure", condition)
+        case (str(), [left, right]):
+            return ir.Fail(*span, name, True, ir.Binary(*span, operator, left, right))
+    return None
 
 
 def _format(lowerer: "Lowerer", nodes: list[Node]) -> ir.Expr | None:

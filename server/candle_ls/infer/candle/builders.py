@@ -7,11 +7,12 @@ from ..equality import equals
 from ..events import Prefix, Read
 from ..logic import atoms, conj, given, literals, negate
 from ..methods import displayed
+from ..places import forgotten
 from ..registry import Use, method
 from ..show import show
-from ..structure import flat, spread
+from ..structure import flat, refuse_speculation, spread
 from ..symbols import field_of
-from ..values import Builder, Choice, Maybe, Root, Seq, Struct, Sym, Value
+from ..values import Builder, Choice, Maybe, Seq, Struct, Sym, Value
 from . import catalog
 from .reads import joined, key_of, probe, request, shape_of
 
@@ -94,6 +95,10 @@ def _read(use: Use, spec: catalog.Method, builder: Builder, *args: Value) -> Val
             other_names=other_names,
         )
         read.checks_shape, read.init = is_whole, init_text(hints) if type(hints) is Struct and not is_sharded else None
+        if not is_whole:
+            read.shard = flat(field_of(frame, hints, "dim")), flat(field_of(frame, hints, "world_size"))
+            for part in read.shard:
+                refuse_speculation(part)
         loads, tensor = request(frame, use.node, read)
         return Maybe(loads, tensor, spec.does == "read")
 
@@ -128,6 +133,8 @@ def _library_fallback(use: Use, builder: Builder, name: Value) -> tuple[Value, t
     has_none = literals(conj(map(negate, probes)))
     while type(name) is Choice:
         name = name.then if given(name.condition, has_none) is True else name.otherwise
+    if builder.root.backing == "varmap":  # it has only the variables that the same code made
+        return name, ()
     return name, tuple(spelling for spelling in dict.fromkeys(spellings) if spelling != name)
 
 
@@ -164,15 +171,22 @@ for _api, _methods in catalog.METHODS.items():
             _register(_api, _name, _spec)
 
 
-@method("map", "insert", "extend", "retain", "entry", "get_mut", "drain")
+@method("map", "insert", "extend", "retain", "entry", "get_mut", "drain", "iter_mut", "values_mut", "clear")
 def _change_map(use: Use, tensors: Builder, *args: Value) -> Value:
     """From here on it is no longer the file."""
     lose(use.frame, use.node, (tensors,), f"`{use.name}`", quiet=True)
-    use.update(Builder("map", Root("custom", site=tensors.root.site)))
+    use.update(forgotten(tensors, f"`{use.name}`"))
     return use.unknown()
 
 
-@method("map infos metadata file", "iter", "into_iter", "keys", "values", "into_keys", "into_values", "tensors")
+@method("map", "into_iter", "collect")
+def _whole_map(use: Use, tensors: Builder) -> Value:
+    """A list of pairs stands for the map that it is collected into. Any adaptor on the way loses it."""
+    return tensors
+
+
+@method("map infos metadata file", "iter", "keys", "values", "into_keys", "into_values", "tensors")
+@method("infos metadata", "into_iter")
 def _walk(use: Use, tensors: Builder) -> Value:
     lose(use.frame, use.node, (tensors,) if tensors.api in ("map", "file") else (), f"`{use.name}`", quiet=True)
     return use.unknown()

@@ -210,6 +210,9 @@ ROOTS: dict[str, RootMaker] = {
     "candle_core::Content::read": RootMaker("candle-core gguf_file.rs:469", "gguf", "file", "gguf"),
     "candle_core::load": RootMaker("candle-core safetensors.rs:408", "map", "file", "safetensors"),
     "candle_core::load_buffer": RootMaker("candle-core safetensors.rs:413", "map", "file", "safetensors"),
+    "candle_core::read_all": RootMaker("candle-core pickle.rs:839", "map", "file", "pth"),
+    "candle_core::read_all_with_key": RootMaker("candle-core pickle.rs:820", "map", "file", "pth", state=1),
+    "candle_core::Tensor::read_npz": RootMaker("candle-core npy.rs:282", "map", "file", "npz"),
     "candle_core::MmapedSafetensors::new": RootMaker("candle-core safetensors.rs", "file", "file", "safetensors"),
     "candle_core::MmapedSafetensors::multi": RootMaker("candle-core safetensors.rs", "file", "file", "safetensors"),
 }

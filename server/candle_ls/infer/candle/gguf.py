@@ -39,8 +39,7 @@ def _look_up(use: Use, metadata: Builder, name: Value) -> Value:
         if checkpoint and type(key) is str and key in checkpoint.metadata:
             return Maybe(True, _value(checkpoint.metadata[key], key))
         atom = Sym("has", (key, metadata.root, "metadata"), BOOL, PROBE, leaf=True)
-        # A file with no metadata at all stands in for the tensors alone.
-        atom.known = False if checkpoint and checkpoint.metadata and type(key) is str else None
+        atom.known = False if checkpoint and type(key) is str else None
         frame.note(use.node, Probe(metadata.root, key, atom, is_metadata=True))
         return Maybe(atom, value)
 

@@ -87,7 +87,7 @@ def _construct(use: Use, layer: catalog.Layer, given: Arguments, builder: Value)
         asked = Read(builder, key, shape, leaf.kind, via, layer.source, init, dimensions=leaf.shape)
         if candle.constructors is None:
             asked.guessed_for = candle.label
-        if leaf.name in fallbacks:
+        if leaf.name in fallbacks and builder.root.backing not in ("varmap", "zeros"):
             _fall_back(use, asked, leaf.name, fallbacks[leaf.name])
         if "{" in leaf.name and type(direction := field_of(frame, given["config"], "direction")) is Sym:
             asked.chosen_by = direction

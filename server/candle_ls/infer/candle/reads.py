@@ -2,7 +2,7 @@
 
 from ...syntax import ir
 from ...syntax.declarations import TUPLE
-from ..arithmetic import INTEGER_BITS
+from ..arithmetic import is_integer
 from ..calls import call_value
 from ..events import Probe, Read
 from ..frame import Frame
@@ -47,8 +47,7 @@ def shape_of(frame: Frame, value: Value) -> Shape:
     dimensions = value if type(value) is tuple else items_of(value)
     if dimensions is None:
         one = flat(value)
-        is_number = type(one) is int or (type(one) is Sym and one.type is not None and one.type.head in INTEGER_BITS)
-        dimensions = (one if is_number else Sym("spread", (one,)),)
+        dimensions = (one if is_integer(one) else Sym("spread", (one,)),)
     shape = tuple([one if type(one) is int else flat(one) for one in dimensions])
     for dimension in shape:
         refuse_speculation(dimension)
@@ -66,6 +65,13 @@ def fits(shape: Shape | None, stored: tuple[int, ...]) -> bool:
     return len(shape) == len(stored) and all(type(a) is not int or a == b for a, b in zip(shape, stored, strict=True))
 
 
+def can_split(stored: tuple[int, ...], axis: Value, parts: Value) -> bool:
+    """Whether the sharded backend takes a part of it (var_builder.rs:797). False only where it is certain."""
+    if type(axis) is not int or type(parts) is not int:
+        return True
+    return axis < min(len(stored), 2) and parts > 0 and stored[axis] % parts == 0
+
+
 def request(frame: Frame, node: ir.Located, read: Read) -> tuple[Condition, Tensor]:
     """Whether it loads, and the tensor that the code then has."""
     key, root = read.key, read.builder.root
@@ -78,11 +84,14 @@ def request(frame: Frame, node: ir.Located, read: Read) -> tuple[Condition, Tens
         read.loads = read.shape is not None  # they make what is asked for, and for that they need a shape
     elif read.status != "found":
         read.loads = Sym("loads", (key, read.shape, root), BOOL, LOADS, leaf=True)
-        read.loads.known = False if read.status in ("missing", "mismatch") else None
+        read.loads.known = False if read.status in ("missing", "mismatch", "unreadable") else None
     frame.note(node, read)
     variable = "in a VarMap" if root.backing == "varmap" else None
     if stored_shape is not None and read.checks_shape:
         return read.loads, Tensor(Seq(stored_shape), variable)
+    if stored_shape is not None and read.shard and type(read.shard[0]) is int and type(read.shard[1]) is int:
+        axis, parts = read.shard
+        return read.loads, Tensor(Seq((*stored_shape[:axis], stored_shape[axis] // parts, *stored_shape[axis + 1 :])))
     is_stated = read.shape is not None and read.checks_shape and has_rank(read.shape)
     shape = Seq(read.shape or ()) if is_stated else Sym("name", (f"dims({show_key(key)})", hash(key)), None, OPAQUE)
     return read.loads, Tensor(shape, variable)
@@ -90,7 +99,8 @@ def request(frame: Frame, node: ir.Located, read: Read) -> tuple[Condition, Tens
 
 def _compare(frame: Frame, read: Read) -> tuple[int, ...] | None:
     """Sets the status. Returns the stored shape where there is just one."""
-    tensors, key = frame.evaluator.world.tensors(read.builder.root), read.key
+    world, key = frame.evaluator.world, read.key
+    tensors = world.tensors(read.builder.root)
     if tensors is None:
         return None
     members = members_of(key, only_exact=True)
@@ -101,13 +111,20 @@ def _compare(frame: Frame, read: Read) -> tuple[int, ...] | None:
     read.members = members
     found = [tensors.get(member) for member in members]
     shapes = {stored and stored.shape for stored in found}
-    if len(shapes) > 1:
+    obstacles = world.obstacles.get(world.checkpoints[read.builder.root])
+    are_refused = {one in obstacles and obstacles[one].is_certain for one in members} if obstacles else {False}
+    if len(shapes) > 1 or len(are_refused) > 1:
         assert isinstance(key, Sym)
         raise StoredUnalike(key.flags)
     shape = shapes.pop()
-    read.status = (
-        "missing" if shape is None else "found" if not read.checks_shape or fits(read.shape, shape) else "mismatch"
-    )
+    if shape is None:
+        read.status = "missing"
+    elif True in are_refused:
+        read.status = "unreadable"
+    elif read.shard:
+        read.status = "found" if can_split(shape, *read.shard) else "mismatch"
+    else:
+        read.status = "found" if fits(read.shape, shape) else "mismatch"
     if read.guessed_for and read.status != "found":
         read.status, read.members = "unsure", members if shape is not None else []
     return shape if read.status == "found" else None

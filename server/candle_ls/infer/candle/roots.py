@@ -1,17 +1,17 @@
 """The functions that make a root builder."""
 
 from ..calls import lose
-from ..events import RootMade
-from ..registry import Use, function
+from ..events import RootMade, Saved
+from ..registry import Use, function, method
 from ..symbols import items_of
-from ..values import Builder, Root, SourceFile, Value, ok
+from ..values import Builder, Maybe, Root, SourceFile, Table, Value, ok
 from . import catalog
 
 
 def files_of(source: Value) -> tuple[SourceFile, ...]:
     """Empty unless every one is a literal."""
     listed = items_of(source) or (source,)
-    if not all(type(one) in (str, SourceFile) for one in listed):
+    if not all(type(one) is str or (type(one) is SourceFile and one.path) for one in listed):
         return ()
     return tuple(SourceFile(one) if type(one) is str else one for one in listed)
 
@@ -22,11 +22,13 @@ def _make(use: Use, source: Value, *args: Value) -> Value:
     if maker.backing != "file" and type(source) is Builder and source.api in ("varmap", "map"):
         return Builder(maker.api, source.root)
     state = (source, *args)[maker.state] if maker.state and maker.state <= len(args) else None
+    if type(state) is Maybe and type(state.present) is bool:
+        state = state.value if state.present else None
     backing = maker.backing if state is None or type(state) is str else "custom"
     files = files_of(source) if backing == "file" else ()
     root = Root(backing, use.name, (use.frame.code, use.node.start), files, state if type(state) is str else None)
     lose(use.frame, use.node, (source,), f"`{use.name.rpartition('::')[2]}`")
-    use.frame.note(use.node, RootMade(root))
+    use.frame.note(use.node, RootMade(root, source))
     builder = Builder(maker.api, root)
     return ok(builder) if maker.fallible else builder
 
@@ -36,3 +38,14 @@ def _new_varmap(use: Use) -> Value:
     root = Root("varmap", "candle_nn::VarMap::new", (use.frame.code, use.node.start))
     use.frame.note(use.node, RootMade(root))
     return Builder("varmap", root)
+
+
+@function("candle_core::save")
+def _save(use: Use, tensors: Value, path: Value) -> Value:
+    use.frame.note(use.node, Saved(files_of(path), tensors))
+    return ok(())
+
+
+@method("tensor", "save_safetensors")
+def _save_one(use: Use, tensor: Value, name: Value, path: Value) -> Value:
+    return _save(use, Table(((name, tensor),)), path)

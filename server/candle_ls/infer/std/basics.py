@@ -6,6 +6,7 @@ from ..arithmetic import INTEGER_BITS, OPERATIONS, cast, compute
 from ..calls import call_value
 from ..conversion import convert, default_of
 from ..equality import as_condition, equals
+from ..events import Failure
 from ..logic import negate
 from ..methods import displayed
 from ..places import assign
@@ -42,7 +43,15 @@ def _ok(use: Use, value: Value) -> Value:
 
 @function("Err", "Result::Err")
 def _error(use: Use, value: Value) -> Value:
+    use.frame.failure = Failure(use.node, "the code returns an error")
     return ERROR
+
+
+@function("std::exit")
+def _exit(use: Use, status: Value) -> Value:
+    if type(status) is int and status != 0:
+        use.frame.fail(use.node, f"the program exits with {status}", panics=True)
+    return NotImplemented
 
 
 @function("*::default")

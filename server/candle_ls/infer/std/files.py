@@ -1,11 +1,14 @@
 """Follows a literal file name to the builder that reads it. No file is opened here."""
 
 import posixpath
+import re
 
 from ..registry import Use, function, method
-from ..values import SourceFile, Struct, Value, ok
+from ..text import pieces_of
+from ..values import SourceFile, Struct, Sym, Value, ok
 
 _REPOSITORY = "hf_hub::Repo"
+_FILE_NAME = re.compile(r"[\w./-]+\.\w+")  # as against the separator of a list's `join`
 
 
 @function("Path::new", "PathBuf::from")
@@ -15,18 +18,21 @@ def _same(use: Use, path: Value) -> Value:
     return path
 
 
-@method("text", "join")
+@method("text untyped file", "join")
 def _join(use: Use, folder: Value, name: Value) -> Value:
-    if type(name) is not str:
+    is_surely_path = type(folder) is not Sym or folder.type is not None
+    if type(name) is not str or not (is_surely_path or _FILE_NAME.fullmatch(name)):
         return NotImplemented
-    return posixpath.join(folder, name) if type(folder) is str else SourceFile(name, is_whole=False)
+    return posixpath.join(folder, name) if type(folder) is str else SourceFile(name, is_whole=False, origin=folder)
 
 
 @function("std::read", "std::read_to_string", "File::open")
 def _open(use: Use, path: Value) -> Value:
-    if type(path) not in (str, SourceFile):
-        return NotImplemented
-    return ok(SourceFile(path) if type(path) is str else path)
+    if type(path) in (str, SourceFile):
+        return ok(SourceFile(path) if type(path) is str else path)
+    ending = pieces_of(path)[-1]
+    name = ending.rpartition("/")[2] if type(ending) is str and "/" in ending else ""
+    return ok(SourceFile(name, is_whole=False, origin=path))
 
 
 @function("hf_hub::Repo::model", "hf_hub::Repo::new", "hf_hub::Repo::with_revision")

@@ -40,9 +40,15 @@ def _absent(maybe: Maybe) -> Maybe:
     return Maybe(False, UNSET, maybe.is_result)
 
 
+def _note_if_absent(use: Use, maybe: Maybe) -> None:
+    if maybe.present is False:
+        use.frame.note_absence(use.node, f"`{use.name}` is given {'an error' if maybe.is_result else '`None`'}")
+
+
 @method("maybe", "unwrap", "expect")
 def unwrap(use: Use, value: Value, message: Value = None) -> Value:
     maybe = _opened(use, value)
+    _note_if_absent(use, maybe)
     use.frame.require(maybe.present, panics=True)
     return maybe.value
 
@@ -55,6 +61,7 @@ def _unchanged(use: Use, value: Value, function: Value = None) -> Value:
 @method("maybe", "context", "with_context", "wrap_err", "wrap_err_with", "ok_or", "ok_or_else")
 def _to_result(use: Use, value: Value, error: Value) -> Value:
     maybe = _opened(use, value)
+    _note_if_absent(use, maybe)
     return Maybe(maybe.present, maybe.value, True)
 
 

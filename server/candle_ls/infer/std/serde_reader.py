@@ -28,6 +28,10 @@ def custom_deserializer(frame: Frame, declared: Type) -> Function | None:
     return next((function for function in found if isinstance(function, Function)), None)
 
 
+def _subject(document: Json) -> str:
+    return f"`{document.trail}`" if document.trail else "the file"
+
+
 class Reader:
     """What cannot be read stays its symbol. `problems` lists only what serde would certainly refuse."""
 
@@ -61,9 +65,7 @@ class Reader:
         given = given if len(given) < 60 else given[:57] + "…"
         name, place = self._field
         self.problems.append(
-            ConfigProblem(
-                name or show(symbol), f"`{document.trail or 'the document'}` is {given}, but must be {wanted}", place
-            )
+            ConfigProblem(name or show(symbol), f"{_subject(document)} is {given}, but must be {wanted}", place)
         )
         return symbol
 
@@ -290,10 +292,11 @@ class Reader:
             return default_of(self._frame, _HERE, symbol.type)
         if symbol.type is None or any(b"serde_" in attribute for attribute in field.attributes):
             return self._unread(symbol)  # an alias or a macro that is not known may make it optional
-        where = f"`{document.trail}` has" if document.trail else "it has"
         suggestion = likely_name(spellings[0], rest.data)
         self.problems.append(
-            ConfigProblem(field.name, f"{where} no field `{spellings[0]}`", (adt, field.start), suggestion)
+            ConfigProblem(
+                field.name, f"{_subject(document)} has no field `{spellings[0]}`", (adt, field.start), suggestion
+            )
         )
         return symbol
 
@@ -332,14 +335,17 @@ class Reader:
             if not attempt.problems and (variant.fields or data is None):
                 return value if attempt.is_exact or variant is untagged[-1][0] else self._unread(symbol)
         known = ", ".join(f"`{names[0]}`" for _, _, names in spelled[:12])
-        wanted = (
-            f"one of the forms of `{adt.name}`"
-            if untagged
-            else f"an object whose `{tag}` is one of {known}"
-            if tag
-            else f"one of {known}"
-        )
-        return self._refuse(document, wanted, symbol)
+        if untagged:
+            return self._refuse(document, f"one of the forms of `{adt.name}`", symbol)
+        if not tag:
+            return self._refuse(document, f"one of {known}", symbol)
+        if not isinstance(data, dict):
+            return self._refuse(document, "an object", symbol)
+        self._field = tag, (adt, adt.item.head.find(adt.name.encode()))
+        if tag in data:
+            return self._refuse(json_member(document, tag), f"one of {known}", symbol)
+        self.problems.append(ConfigProblem(tag, f"{_subject(document)} has no field `{tag}`", self._field[1]))
+        return symbol
 
     def _variant(
         self, content: Json, declared: Type, variant: VariantDecl, own: Attributes, outer: Attributes, symbol: Sym

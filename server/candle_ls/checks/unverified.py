@@ -1,0 +1,211 @@
+"""`unverified`: each place where knowledge that a bound model needs is lost, with what would supply it."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from ..analysis.readability import whole_file_obstacle
+from ..analysis.record import LIVE, Fate, Record, Request, Seen, Site, Spot, name_spot
+from ..analysis.rows import key_text
+from ..analysis.sites import own_site
+from ..analysis.success import is_run_time
+from ..infer.candle import catalog
+from ..infer.events import ConfigRead, Lost, Probe, RootMade, Training
+from ..infer.logic import atoms, can_hold, conj
+from ..infer.show import show
+from ..infer.values import Guard, Root, Sym
+from .finding import Finding, Named, listed
+from .unknowns import ACCEPT, Explanation, explain, fetch_remedy
+
+CODE = "unverified"
+_NEEDS_NO_FILE = ("varmap", "zeros")
+_FORMATS = {"safetensors": "safetensors", "gguf": "GGUF", "pth": "PyTorch", "npz": "npz"}
+_MAX_NAMED_ROOTS = 6
+
+
+def gaps(record: Record) -> Iterator[Finding]:
+    """For a record that has a verdict, and no error."""
+
+    @cache
+    def leads_to_success(guard: Guard) -> bool:
+        return can_hold(conj([record.success, *guard]))
+
+    asked = [r for r in record.requests if r.fate is not Fate.SKIPPED and leads_to_success(r.guard)]
+    live = [request for request in asked if request.fate in LIVE]
+    bound = [request for request in live if request.root in record.world.checkpoints]
+    lost = [seen for seen in record.seen(Lost) if seen.event.builders is None or leads_to_success(seen.guard)]
+    found = list(_lost_builders(record, lost))
+    found += _unbound_roots(record, live, is_builder_lost=bool(found))
+    found += _other_formats(record, bound)
+    found += _doubtful_reads(record, bound)
+    found += _unknown_values(record, bound)
+    found = found or list(_unknown_conditions(record))
+    if not found and (record.always_fails or not can_hold(record.success)):
+        message = "no way through this function is known to succeed, and candle-ls cannot say why; please report it"
+        found.append(_gap(message, name_spot(record.entry)))
+    probed = [seen.event.root for seen in record.seen(Probe) if seen.is_reached and leads_to_success(seen.guard)]
+    if not found and record.world.checkpoints.keys().isdisjoint([*probed, *(request.root for request in asked)]):
+        found.append(_asks_for_nothing(record))
+    yield from found
+
+
+def idle_binding(record: Record) -> Iterator[Finding]:
+    """For a record with no verdict: the entry or the config that the user named is of no use."""
+    binding = record.binding
+    if binding is None or not binding.is_certain or record.problem or record.is_fetching:
+        return
+    if not record.requests:
+        yield from list(_lost_builders(record, record.seen(Lost))) or [_asks_for_nothing(record)]
+    elif binding.config and not any(map(_is_of_the_config, record.seen(ConfigRead))):
+        name, entry = record.world.config_name, record.entry.short_name
+        message = f"{name} is not used: `{entry}` takes no type that serde reads it into, and is not seen to parse it"
+        yield _gap(f"{message}; name a function that takes the config as the entry", name_spot(record.entry))
+
+
+def _is_of_the_config(seen: Seen[ConfigRead]) -> bool:
+    return seen.event.site is not None and (seen.event.certain or not seen.event.problems)
+
+
+def _gap(message: str, spot: Spot, requests: list[Request] | None = None) -> Finding:
+    keys = dict.fromkeys(key_text(request.key) for request in requests or ())
+    return Finding(CODE, "warning", message, spot, list(map(Named, keys)), (requests or [])[:1])
+
+
+def _subject(requests: list[Request]) -> str:
+    keys = list(dict.fromkeys(key_text(request.key) for request in requests))
+    return listed(keys) if len(keys) <= 2 else f"`{keys[0]}` and {len(keys) - 1:,} more"
+
+
+def _asks_for_nothing(record: Record) -> Finding:
+    message = f"`{record.entry.short_name}` asks for no tensor of a checkpoint, so nothing is checked"
+    return _gap(f"{message}; name the function that loads the model as the entry", name_spot(record.entry))
+
+
+def _lost_builders(record: Record, lost: list[Seen[Lost]]) -> Iterator[Finding]:
+    said: set[object] = set()
+    for seen in lost:
+        reason, builders, is_quiet = seen.event
+        spot = own_site(seen).spot
+        if builders is None and is_quiet:
+            spot, remedy = _syntax_error(seen), "complete or correct the line"
+            reason = f"a syntax error keeps `{seen.code.short_name}` from being checked in full"
+        elif builders is None:
+            reason, remedy = f"nothing is checked, because {reason}", "name a function that loads less as the entry"
+        elif is_quiet or not seen.is_reached or not any(_may_read_a_file(record, one.root) for one in builders):
+            continue
+        else:
+            remedy = fetch_remedy(record, reason) or f"name the function that reads as an entry, or {ACCEPT}"
+            reason = f"{reason}, so what is read there is not checked"
+        if spot not in said:
+            said.add(spot)
+            yield _gap(f"{reason}; {remedy}", spot)
+
+
+def _may_read_a_file(record: Record, root: Root) -> bool:
+    return root in record.world.checkpoints or root.backing not in _NEEDS_NO_FILE
+
+
+def _syntax_error(site: Site) -> Spot:
+    code = site.code
+    if code.item.gaps and own_site(site).code is code:
+        return Spot(code, code.item.gaps[0], code.item.gaps[0] + 1)
+    return own_site(site).spot
+
+
+def _unbound_roots(record: Record, live: list[Request], is_builder_lost: bool) -> Iterator[Finding]:
+    loads = {
+        seen.event.subject: seen for seen in record.seen(Training) if seen.event.action == "load" and seen.is_reached
+    }
+    made: dict[Root, Site] = {seen.event.root: seen for seen in record.seen(RootMade)}
+    by_root: dict[Root, list[Request]] = {}
+    for request in live:
+        if request.root not in record.world.checkpoints:
+            by_root.setdefault(request.root, []).append(request)
+    for root, requests in by_root.items():
+        needs_no_file = root.backing in _NEEDS_NO_FILE and root not in loads
+        if needs_no_file or (root.backing == "unknown" and is_builder_lost):
+            continue
+        site = loads.get(root) or made.get(root) or requests[0]
+        message = f"{_subject(requests)} cannot be checked, because {_why_unbound(record, root)}"
+        yield _gap(message, own_site(site).spot, requests)
+
+
+def _why_unbound(record: Record, root: Root) -> str:
+    if root in record.world.unreadable:
+        return f"the file that the code names cannot be read: {record.world.unreadable[root]}"
+    if root.backing == "edited":
+        return f"the code changes the map of tensors after it is read from the file; {ACCEPT}"
+    if root.backing in ("unknown", "custom"):
+        return "it is not known what this builder reads from; name a function that takes the builder as the entry"
+    remedy = "list each of their files in `checkpoint`"
+    if root.backing == "given":
+        return f"the entry takes several builders, and no bound checkpoint fits this one; {remedy}"
+    used = {request.root for request in record.requests}
+    places = [own_site(seen).place for seen in record.seen(RootMade) if seen.event.root in used]
+    names = list(dict.fromkeys(f"{place.file.path.name}:{place.line}" for place in places))
+    if len(names) == 1:
+        return "this file is not bound; add it to `checkpoint` in the binding"
+    several = f"`{record.entry.short_name}` makes several root builders ({', '.join(names[:_MAX_NAMED_ROOTS])})"
+    return f"{several}, and no bound checkpoint fits this one; {remedy}, or bind each loader as an entry"
+
+
+def _other_formats(record: Record, bound: list[Request]) -> Iterator[Finding]:
+    """An export of the same weights has the right names, but is not a file that this code opens."""
+    made: dict[Root, Site] = {seen.event.root: seen for seen in record.seen(RootMade)}
+    apis: dict[Root, set[str]] = {}
+    for request in bound:
+        apis.setdefault(request.root, set()).add(request.read.builder.api)
+    for root, own_apis in apis.items():
+        checkpoint = record.world.checkpoints[root]
+        makers = [maker for name, maker in catalog.ROOTS.items() if name == root.maker or not root.maker]
+        formats = dict.fromkeys(
+            maker.format for maker in makers if maker.format and (root.maker or maker.api in own_apis)
+        )
+        spot = own_site(made[root]).spot if root in made else name_spot(record.entry)
+        if formats and checkpoint.format not in formats:
+            opened, given = " or ".join(_FORMATS[name] for name in formats), _FORMATS[checkpoint.format]
+            message = f"this builder reads {opened} files, and {checkpoint.name} is a {given} file"
+            yield _gap(f"{message}; bind the file that the program opens", spot)
+        obstacle = whole_file_obstacle(checkpoint, record.entry.module.crate.package)
+        if obstacle and not obstacle.is_certain:
+            yield _gap(f"candle may not open {checkpoint.name}: {obstacle.reason}; try it, and then {ACCEPT}", spot)
+
+
+def _doubtful_reads(record: Record, bound: list[Request]) -> Iterator[Finding]:
+    """The user's candle is not one whose behaviour is known."""
+    groups: dict[str, list[Request]] = {}
+    for request in bound:
+        read, obstacles = request.read, record.world.obstacles[record.world.checkpoints[request.root]]
+        if read.guessed_for:
+            reason = f"the source of {read.guessed_for} is not on this machine; run `cargo fetch`"
+            groups.setdefault(reason, []).append(request)
+        elif obstacle := next(filter(None, map(obstacles.get, read.members or ())), None) if obstacles else None:
+            groups.setdefault(f"{obstacle.reason}; try it, and then {ACCEPT}", []).append(request)
+    for reason, requests in groups.items():
+        yield _gap(f"{_subject(requests)} cannot be checked: {reason}", own_site(requests[0]).spot, requests)
+
+
+def _unknown_values(record: Record, bound: list[Request]) -> Iterator[Finding]:
+    groups: dict[object, tuple[Explanation, list[Request]]] = {}
+    for request in bound:
+        read = request.read
+        unknown = [part for part in read.shard or read.shape or () if type(part) is not int]
+        if read.status == "unsure" and type(read.key) is Sym and not (read.guessed_for and not unknown):
+            unknown = [read.key, *request.loops, *unknown]
+        if explanation := explain(record, unknown):
+            groups.setdefault(explanation.source, (explanation, []))[1].append(request)
+    for (_, _, reason, remedy, spot), requests in groups.values():
+        has_holes = any(request.read.status == "unsure" for request in requests)
+        subject = _subject(requests) if has_holes else f"the shape of {_subject(requests)}"
+        yield _gap(
+            f"{subject} cannot be checked, because {reason}; {remedy}", spot or own_site(requests[0]).spot, requests
+        )
+
+
+def _unknown_conditions(record: Record) -> Iterator[Finding]:
+    """What a run-time value decides is part of the verdict, and no gap."""
+    undecided = [atom for atom in atoms(record.success) if not is_run_time(atom)]
+    if explanation := explain(record, undecided):
+        failing = [request for request in record.live if request.read.status != "found" and request.guard]
+        spot = explanation.spot or (own_site(failing[0]).spot if failing else name_spot(record.entry))
+        message = f"the load succeeds only if `{show(record.success)}`, and {explanation.reason}"
+        yield _gap(f"{message}; {explanation.remedy}", spot, failing)
