@@ -25,6 +25,10 @@ def check(path: Path, *flags: str | Path) -> list[dict]:
     return _ask("check", path, flags)["findings"]
 
 
+def verdicts(path: Path, *flags: str | Path) -> list[str]:
+    return [compared["verdict"] for compared in _ask("check", path, flags)["checkpoints"]]
+
+
 def errors(findings: list[dict]) -> list[dict]:
     return [finding for finding in findings if finding["severity"] == "error"]
 
@@ -37,12 +41,18 @@ def keys_named(findings: list[dict], code: str) -> set[str]:
     return {named["key"] for finding in findings if finding["code"] == code for named in finding["keys"]}
 
 
+def _status_for(findings: list[dict]) -> int:
+    if errors(findings):
+        return 1
+    return 3 if any(finding["code"] == "unverified" for finding in findings) else 0
+
+
 def _ask(verb: str, path: Path, flags: tuple[str | Path, ...]) -> dict:
     command = [COMMAND, verb, path, "--format", "json", *flags]
     # One example is bound to a model on the Hub, and no result here may depend on that.
     done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "HF_HUB_OFFLINE": "1"})
     if done.stdout:
         answer = json.loads(done.stdout)
-        if done.returncode == (1 if errors(answer.get("findings", [])) else 0):
+        if done.returncode == _status_for(answer.get("findings", [])):
             return answer
     raise NoAnswer(f"{' '.join(map(str, command))} exited with {done.returncode}:\n{done.stderr}")

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -57,6 +58,33 @@ fn main() -> recorder::Outcome {{
 """
 
 
+_CASE_CRATES = ("catalog", "files")
+_RECORDER_SETTINGS = """\
+catalog = { path = "../catalog" }
+files = { path = "../files" }
+fancy-regex = "0.18"
+serde = { version = "1", features = ["derive"] }
+serde_json = "1"
+
+[workspace]
+
+[profile.dev]
+debug = false
+incremental = false
+"""
+_CATALOG_MAIN = """\
+use catalog::*;
+
+fn main() -> {library}::Outcome {{
+    if let [_, entry, path] = &std::env::args().collect::<Vec<_>>()[..] {{
+        let error = files::by_name(entry)(path).err().map(|error| error.to_string());
+        return Ok(println!("{{}}", serde_json::json!(error)));
+    }}
+    {library}::serve(&{library}::entries![{entries}])
+}}
+"""
+
+
 @dataclass(frozen=True)
 class Recording:
     tensors: Shapes
@@ -69,6 +97,22 @@ class Batch:
 
     crate: Path
     program: Path
+
+
+class ReleaseBuild(Batch):
+    """The catalog and `cases/files`, built on one candle."""
+
+    @property
+    def files(self) -> Path:
+        return self.crate.with_name("files")
+
+    @property
+    def runner(self) -> Path:
+        return self.crate.with_name("recorder")
+
+    def outcome(self, entry: str, path: Path) -> str:
+        """Of a function of `cases/files` on a real file."""
+        return "fails" if json.loads(run(self.program, entry, path)) else "loads"
 
 
 def run(*command: str | Path, stdin: str = "") -> str:
@@ -123,11 +167,55 @@ def build_loaders(name: str, modules: dict[str, str]) -> Batch:
         runner / "Cargo.toml": RUNNER_MANIFEST.format(name=name, recorder=json.dumps(str(RECORDER))),
         runner / "src/main.rs": RUNNER_MAIN.format(entries=", ".join(f"{module}::load" for module in modules)),
     }
-    for path, text in files.items():
-        # Cargo compiles again whatever was touched.
-        if not path.exists() or path.read_text() != text:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text)
+    _write_changed(files)
     shutil.copyfile(RECORDER / "Cargo.lock", runner / "Cargo.lock")
     cargo_build(runner)
     return Batch(loaders, TARGET / "debug" / name)
+
+
+@functools.cache
+def build_on(release: str, renamed: tuple[str, str, str] | None = None) -> ReleaseBuild:
+    """With `renamed`, candle-nn is a patched copy in which that file has the second text in place of the first."""
+    name = f"candle-{release.replace('.', '-')}{'-patched' if renamed else ''}"
+    folder = TARGET / "proof" / name
+    candle = f'candle-core = "={release}"\ncandle-nn = "={release}"\n'
+    patch = ""
+    if renamed:
+        patch = '\n[patch.crates-io]\ncandle-nn = { path = "../patched-candle-nn" }\n'
+        _patched_copy(build_on(release).runner, folder / "patched-candle-nn", *renamed)
+    entries = ", ".join(re.findall(r"pub fn (\w+)", (PROOF / "cases/catalog/src/lib.rs").read_text()))
+    package = '[package]\nname = "{}"\nversion = "0.0.0"\nedition = "2021"\n\n[dependencies]\n'.format
+    files = {
+        folder / "recorder/Cargo.toml": package(name) + candle + _RECORDER_SETTINGS + patch,
+        folder / "recorder/src/main.rs": _CATALOG_MAIN.format(library=name.replace("-", "_"), entries=entries),
+        folder / "catalog/Cargo.toml": package("catalog") + candle + patch,
+        folder / "files/Cargo.toml": package("files") + candle + patch,
+        **{folder / f"recorder/src/{path.name}": path.read_text() for path in (RECORDER / "src").glob("*.rs")},
+        **{folder / f"{case}/src/lib.rs": (PROOF / f"cases/{case}/src/lib.rs").read_text() for case in _CASE_CRATES},
+    }
+    _write_changed(files)
+    if not (folder / "recorder/Cargo.lock").exists():  # so that as much as possible is built once
+        shutil.copyfile(RECORDER / "Cargo.lock", folder / "recorder/Cargo.lock")
+    cargo_build(folder / "recorder")
+    return ReleaseBuild(folder / "catalog", TARGET / "debug" / name)
+
+
+def candle_nn_of(crate: Path) -> Path:
+    metadata = json.loads(run("cargo", "metadata", "--format-version", "1", "--manifest-path", crate / "Cargo.toml"))
+    return next(Path(one["manifest_path"]).parent for one in metadata["packages"] if one["name"] == "candle-nn")
+
+
+def _patched_copy(user: Path, copy: Path, file: str, old: str, new: str) -> None:
+    published = candle_nn_of(user)
+    paths = [published / "Cargo.toml", published / "README.md", *published.rglob("*.rs")]
+    files = {copy / path.relative_to(published): path.read_text() for path in paths}
+    assert old in files[copy / file]
+    _write_changed(files | {copy / file: files[copy / file].replace(old, new)})
+
+
+def _write_changed(files: dict[Path, str]) -> None:
+    """Cargo compiles again whatever was touched."""
+    for path, text in files.items():
+        if not path.exists() or path.read_text() != text:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
