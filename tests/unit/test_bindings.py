@@ -251,3 +251,10 @@ def test_command_in_a_folder_of_the_package_checks_the_package(crate, monkeypatc
     demo = with_files(crate(files, settings=f'blocks = {{ path = "../blocks" }}\n{TABLE}'), model={"w": [3]})
     monkeypatch.chdir(demo.folder / folder)
     assert command("check").status == 1
+
+
+def test_function_that_only_opens_the_file_leaves_the_entry_to_its_caller(crate):
+    opener = f"fn open(&self, path: &str) -> Result<VarBuilder> {{ Ok({OPEN('path')}) }}"
+    run = program("run", 'self.open(path)?.get(2, "w")?;', "&self, path: &str")
+    demo = crate(f"struct Args;\nimpl Args {{ {opener}\n{run} }}")
+    assert [model["entry"] for model in demo.json("keys")["models"]] == ["Args::run"]

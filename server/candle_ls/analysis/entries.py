@@ -107,7 +107,8 @@ class Entries:
 
     def _decide(self, function: Function) -> bool:
         if not self.takes_builder(function):
-            return not self._gets_literal_path(function) and not self._gets_its_model_type(function)
+            is_for_its_callers = (self._hands_on_a_builder, self._gets_literal_path, self._gets_its_model_type)
+            return not any(test(function) for test in is_for_its_callers)
         if callers := self.callers.certain(function):
             return self._is_model(function, callers) or not self._has_top(function)
         above = (entry for caller in self.callers.possible(function) for entry in islice(self.above(caller), 2))
@@ -139,6 +140,16 @@ class Entries:
             stack += [caller for caller in reversed(callers) if caller not in below]
             below |= {caller: one for caller in callers if caller not in below}
         return False
+
+    def _hands_on_a_builder(self, function: Function) -> bool:
+        """It opens the file, and its callers read from it."""
+        returned = self._types.signature(function)[-1]
+        while returned and returned.head in ("Result", "Option"):
+            returned = returned.arg(0)
+        return bool(returned and returned.head in catalog.BUILDER_TYPES and self._callers_of(function))
+
+    def _callers_of(self, function: Function) -> list[Function]:
+        return self.callers.certain(function) or list(islice(self.callers.possible(function), 2 * _MAX_CONFIRMED))
 
     def _gets_its_model_type(self, function: Function) -> bool:
         """`train::<Mlp>()`: only its callers know which model it builds."""
@@ -192,7 +203,7 @@ class Entries:
                 or not self.is_entry(one)
                 or self._types.holds(self._types.signature(one)[-1]) & BUILDER
             ):
-                callers = self.callers.certain(one) or list(islice(self.callers.possible(one), 2 * _MAX_CONFIRMED))
+                callers = self._callers_of(one)
                 fresh = [caller for caller in callers if caller not in seen]
                 seen.update(fresh[:20])
                 near += [caller for caller in fresh[:20] if caller.module.file is function.module.file]
@@ -208,8 +219,12 @@ class Entries:
     def declared_in(self, modules: Iterable[Module], within: Path, with_tests: bool = False) -> list[Function]:
         """With those, anywhere within a path, that only hand a builder from another function on to these loaders."""
         loaders = [one for module in modules for one in self.loaders_in(module) if with_tests or not one.in_tests]
-        called = (function for function in loaders if self.takes_builder(function) or not self.is_entry(function))
-        callers = dict.fromkeys(caller for function in called for caller in self.callers.certain(function))
+        callers: dict[Function, None] = {}
+        for function in loaders:
+            if self.takes_builder(function):
+                callers |= dict.fromkeys(self.callers.certain(function))
+            elif not self.is_entry(function):
+                callers |= dict.fromkeys(self._callers_of(function))
         others = (one for one in callers if not self.is_loader(one) and one.module.file.path.is_relative_to(within))
         return sorted(filter(self.is_entry, [*loaders, *others]), key=order_of)
 
