@@ -235,3 +235,26 @@ def test_fix_is_offered_while_another_model_has_the_same_mistake(crate):
     assert [fix.title for fix in crate(source, checkpoint=dense("a"), settings=settings).fixes()] == [
         "Swap the two dimensions"
     ]
+
+
+WRAPPERS = """
+//- src/layers.rs
+use candle_nn::{Linear, VarBuilder};
+pub fn dense(a: usize, b: usize, vb: VarBuilder) -> candle_core::Result<Linear> { candle_nn::linear(a, b, vb) }
+pub fn dense_no_bias(a: usize, b: usize, vb: VarBuilder) -> candle_core::Result<Linear> {
+    candle_nn::linear_no_bias(a, b, vb)
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("stored", "after"),
+    [
+        (dense("a", shape=(4, 8)) | dense("b", shape=(4, 4)), "layers::dense(8, 4"),
+        (dense("a", bias=False) | dense("b", shape=(4, 4)), "layers::dense_no_bias(4, 8"),
+    ],
+)
+def test_call_is_edited_and_not_the_wrapper_that_other_models_may_use(crate, stored, after):
+    body = 'layers::dense(4, 8, vb.pp("a"))?; layers::dense(4, 4, vb.pp("b"))'
+    demo = crate(f"mod layers;\nfn load(vb: VarBuilder) -> Result<Linear> {{ {body} }}{WRAPPERS}", checkpoint=stored)
+    assert after in fixed(demo)

@@ -23,9 +23,11 @@ def editable_calls(request: Request) -> list[tuple[Site, ir.Call]]:
 
 
 def bias_fixes(request: Request, with_bias: bool) -> Iterator[Fix]:
-    """Outermost first: a wrapper that is named `linear` may serve other models, and should keep its meaning."""
+    """Outermost first, where the edit touches the fewest layers."""
     old, new = ("false", "true") if with_bias else ("true", "false")
     for site, call in reversed(editable_calls(request)):
+        if _other_name(site.code.name) in site.code.module.by_name:
+            return  # its callers choose between the two, and other models rely on what each does
         if type(call.callee) is ir.Path and not call.callee.generics:
             yield from _sibling_fix(site, Callee(site, call, call.callee), with_bias)
         for number, span in enumerate(call.arg_spans):
@@ -46,11 +48,15 @@ def callees_of(request: Request) -> dict[Site | None, Code]:
     return {inner.visit.caller: inner.code for inner in request.chain()}
 
 
+def _other_name(name: str) -> str:
+    return name.removesuffix(_NO_BIAS) if name.endswith(_NO_BIAS) else name + _NO_BIAS
+
+
 def _sibling_fix(site: Site, callee: Callee, with_bias: bool) -> Iterator[Fix]:
     _, name = crate_and_name(callee.target) or ("", "")
     if not name or name.endswith(_NO_BIAS) != with_bias:
         return
-    sibling = name.removesuffix(_NO_BIAS) if with_bias else name + _NO_BIAS
+    sibling = _other_name(name)
     for path in callee.paths_to(sibling):
         if _takes_the_same(site, callee.target, resolved(callee.scope, path)):
             yield Fix(f"Use `{sibling}`", site.code.module.file, callee.calling(path))

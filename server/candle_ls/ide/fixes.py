@@ -75,7 +75,7 @@ class _Outcome(NamedTuple):
         findings = [finding for record in records for finding in findings_of(record)]
         own = (record for record in workspace.records(entries[0]) if record.binding == binding)
         named = {(found.code, named.key) for record in own for found in findings_of(record) for named in found.keys}
-        faults = sum(len(finding.keys) for finding in findings if finding.severity == "error")
+        faults = sum(len(finding.keys) or 1 for finding in findings if finding.severity == "error")
         broken = {code for record in records for code in record.visited if code.body.broken}
         return _Outcome(read, named, faults, len(broken))
 
@@ -104,7 +104,7 @@ def _remedies(finding: Finding, record: Record) -> Iterator[Iterator[Fix]]:
     elif isinstance(cause, Layout):
         is_open = first.read.via not in LINEARS and is_transposed_by_hand(first)
         if cause is not Layout.INPUTS_FIRST or is_open:
-            yield swap_fixes(first)
+            yield (fix for fix in swap_fixes(first) if fix.file is finding.place.file)  # not in a shared wrapper
         if cause is not Layout.OUTPUTS_FIRST:
             misread = [request for ledger in ledgers_of(record) for request in Layouts(ledger).misread_squares()]
             yield transpose_fixes(record, first, finding.spot.declared.module, misread)
