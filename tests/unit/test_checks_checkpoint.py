@@ -284,3 +284,36 @@ def test_unread_neighbours_of_an_absent_module_are_listed_with_their_shapes(crat
         "model.safetensors lacks the tensor `attn.q.weight`; "
         "under `attn.`, the code does not read `qkv.weight` [24, 4] and `scale` [1]"
     )
+
+
+FORK = """
+//- nn/Cargo.toml
+[package]
+name = "candle-nn"
+version = "0.11.0"
+//- nn/src/lib.rs
+pub mod linear;
+pub mod var_builder;
+pub use linear::linear;
+pub use var_builder::VarBuilder;
+//- nn/src/var_builder.rs
+pub struct VarBuilder;
+//- nn/src/linear.rs
+pub fn linear(in_dim: usize, out_dim: usize, vb: crate::VarBuilder) -> Result<()> {
+    vb.get((out_dim, in_dim), "kernel")?;
+    vb.get(out_dim, "bias")?;
+    Ok(())
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("sizes", "ending"), [("2 + 3, 8", "`2 + 3` is 5"), ("8, 4", "order (the same goes for 1 more tensor)")]
+)
+def test_wrong_size_in_a_forked_constructor_is_one_finding_in_the_users_terms(crate, sizes, ending):
+    source = f'fn load(vb: VarBuilder) -> Result<()> {{ linear({sizes}, vb.pp("a")) }}{FORK}'
+    demo = crate(source, checkpoint={"a.kernel": [8, 4], "a.bias": [8]})
+    manifest = demo.folder / "Cargo.toml"
+    manifest.write_text(manifest.read_text().replace('candle-nn = "0.11"', 'candle-nn = { path = "nn" }'))
+    [finding] = demo.findings()
+    assert finding["message"].endswith(ending)

@@ -52,7 +52,7 @@ def _norm_names_text(key: str, request: Request) -> str:
         return "this code does not take `weight` and `bias` in place of `gamma` and `beta`"
     refusal = "does not take `gamma` and `beta` in place of `weight` and `bias`"
     if request.read.via in _NORMS_WITH_OLD_NAMES:
-        return f"this version of candle {refusal} (`{request.read.via}` takes them in candle-nn 0.11.1 and later)"
+        return f"this version of candle {refusal} (candle-nn 0.11.1 and later take both)"
     return f"this code {refusal}"
 
 

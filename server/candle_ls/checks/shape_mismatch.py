@@ -10,6 +10,7 @@ from ..analysis.sites import Placer
 from ..analysis.size import counted
 from ..infer.candle import catalog
 from ..infer.candle.reads import Shape, fits
+from ..infer.show import show_key
 from ..syntax import ir
 from .call_text import argument_text, code_of, dimension_spans, text_at
 from .finding import Finding, Named, listed
@@ -34,8 +35,8 @@ def _refused_shapes(ledger: Ledger, layouts: Layouts) -> Iterator[Finding]:
         wanted, stored = _shapes(ledger, request)
         differing = frozenset((wanted[at], stored[at]) for at in _differing(wanted, stored))
         if _is_transposed(wanted, stored):
-            swapped.add((request.visit, request.node))
-        is_own_fault = not differing or (request.visit, request.node) in swapped
+            swapped.add(_layer_of(request))
+        is_own_fault = not differing or _layer_of(request) in swapped
         groups.setdefault((request.fate, placer.site(request).spot if is_own_fault else differing), []).append(request)
     for requests in groups.values():
         first = requests[0]
@@ -65,6 +66,11 @@ def _misread_squares(ledger: Ledger, layouts: Layouts) -> Iterator[Finding]:
             "but the layer gives wrong results unless the code transposes it"
         )
         yield Finding(CODE, "warning", message, spot, keys, requests, Layout.INPUTS_FIRST)
+
+
+def _layer_of(request: Request) -> object:
+    """Where a constructor is evaluated from its source, each of its tensors has a `get` of its own."""
+    return request.visit, show_key(request.key).rpartition(".")[0]
 
 
 def _keys(requests: list[Request]) -> list[Named]:
