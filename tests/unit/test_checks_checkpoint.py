@@ -31,9 +31,9 @@ def brief(findings):
     return [(finding["severity"], finding["code"], len(finding["keys"])) for finding in findings]
 
 
-def test_checkpoint_that_fits_is_clean_with_or_without_a_config(crate):
-    assert crate(STACK, checkpoint=STORED).findings() == []
-    assert crate(STACK, checkpoint=STORED, config=SIZES).run("check").out.endswith(": 13 of 13 tensors read\n")
+def test_checkpoint_that_fits_is_clean_with_a_config_and_unverified_without(crate):
+    assert brief(crate(STACK, checkpoint=STORED).findings()) == [("warning", "unverified", 5)]
+    assert crate(STACK, checkpoint=STORED, config=SIZES).run("check").out.endswith(": loads, 13 of 13 tensors read\n")
 
 
 @pytest.mark.parametrize("config", [SIZES, None])
@@ -58,7 +58,7 @@ def test_wrong_segment_is_reported_on_its_pp(crate):
 
 def test_family_that_matches_nothing_is_no_error_without_a_config(crate):
     findings = crate(STACK.replace('"layers"', '"layer"'), checkpoint=STORED).findings()
-    assert brief(findings) == [("warning", "missing-tensor", 4)]
+    assert brief(findings) == [("warning", "unverified", 5), ("warning", "missing-tensor", 4)]
 
 
 def test_layers_beyond_the_checkpoint_are_one_finding(crate):
@@ -207,7 +207,7 @@ def test_probe_for_a_module_can_never_hold(crate):
 def test_activation_that_candle_lacks_is_refused(crate):
     source = "#[derive(serde::Deserialize)] struct Config { act: Activation }\nfn load(cfg: Config, vb: VarBuilder) {}"
     assert brief(crate(source, config={"act": "gelu_fast"}).findings()) == [("error", "config-field", 1)]
-    assert crate(source, config={"act": "gelu_new"}).findings() == []
+    assert brief(crate(source, config={"act": "gelu_new"}).findings()) == [("warning", "unverified", 0)]
 
 
 def test_one_absent_expert_among_hundreds_is_named_in_each_layer(crate):
@@ -244,7 +244,7 @@ def test_config_that_the_code_itself_rejects_is_not_passed_in_silence(crate):
         "    linear(8, cfg", '    if cfg.width > 3 { candle_core::bail!("too wide") }\n    linear(8, cfg'
     )
     [finding] = crate(source, checkpoint=STORED, config=SIZES).findings()
-    assert (finding["severity"], "`layer` always fails" in finding["message"]) == ("warning", True)
+    assert (finding["severity"], finding["code"]) == ("error", "load-fails")
 
 
 @pytest.mark.parametrize(
