@@ -258,3 +258,10 @@ def test_call_is_edited_and_not_the_wrapper_that_other_models_may_use(crate, sto
     body = 'layers::dense(4, 8, vb.pp("a"))?; layers::dense(4, 4, vb.pp("b"))'
     demo = crate(f"mod layers;\nfn load(vb: VarBuilder) -> Result<Linear> {{ {body} }}{WRAPPERS}", checkpoint=stored)
     assert after in fixed(demo)
+
+
+def test_biases_that_are_one_finding_are_dropped_by_one_fix(crate):
+    body = "".join(f'dense(4, 8, vb.pp("{name}"))?;' for name in "qkv")
+    model = f"{IMPORTS}use crate::layers::dense;\nfn load(vb: VarBuilder) -> Result<()> {{ {body} Ok(()) }}\n"
+    files = f"mod layers;\nmod model;{WRAPPERS}//- src/model.rs\n$0{model}"
+    assert fixed(crate(files, checkpoint=dense(*"qkv", bias=False))) == model.replace("dense", "dense_no_bias")

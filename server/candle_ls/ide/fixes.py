@@ -19,7 +19,8 @@ from ..checks.rules import findings_of
 from ..checks.weight_layout import LINEARS, Layout, Layouts, is_transposed_by_hand
 from ..infer.events import RootMade
 from ..project.definitions import Function
-from .call_fixes import bias_fixes, state_fixes, swap_fixes
+from .bias_fixes import bias_fixes
+from .call_fixes import state_fixes, swap_fixes
 from .edits import Fix
 from .manifest_edits import ignoring
 from .name_fixes import name_fixes
@@ -109,4 +110,4 @@ def _remedies(finding: Finding, record: Record) -> Iterator[Iterator[Fix]]:
             misread = [request for ledger in ledgers_of(record) for request in Layouts(ledger).misread_squares()]
             yield transpose_fixes(record, first, finding.spot.declared.module, misread)
     elif is_about_bias and finding.code in ("missing-tensor", "unused-tensor"):
-        yield bias_fixes(first, finding.code == "unused-tensor")
+        yield bias_fixes(requests, finding.code == "unused-tensor")

@@ -1,10 +1,10 @@
 """Makes a call name another function, and keeps the file's imports right for all who rely on them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..analysis.record import Site
-from ..project.definitions import Declared, External
+from ..project.definitions import Code, Declared, External
 from ..project.modules import Module
 from ..project.names import Definition
 from ..syntax import ir
@@ -15,6 +15,7 @@ from .edits import Edit, insertion, placed, replacing
 
 _MODULE_FILE = re.compile(rb"\bmod\s+[^\s;{]+\s*;|\binclude\s*!")
 _MACRO_CALL = re.compile(rb"(\w+)\s*!\s*[(\[{]")
+_LINE_END = re.compile(rb"\r?\n")
 _COMMA_AFTER = re.compile(rb"[ \t]*,[ \t]*")
 
 
@@ -90,22 +91,23 @@ class Callee:
                 return True
         return False
 
-    def calling(self, path: Segments) -> list[Edit]:
+    def calling(self, path: Segments, together: Sequence[Site]) -> list[Edit]:
+        """`together` are all the calls that one fix edits, this one too. They come to the same edit of an import."""
         name = path[-1]
         if len(self._segments) > 1:
             return self._renamed(name) if path[:-1] == self._segments[:-1] else self._rewritten(path)
         in_scope = resolved(self.scope, (name,))
-        is_shadowed = name in self._site.code.body.names
+        is_shadowed = any(name in site.code.body.names for site in together)
         if len(path) == 1 or (not is_shadowed and _is_same(in_scope, resolved(self.scope, path))):
-            return [*self._renamed(name), *self._without_import()]
-        is_free = not is_shadowed and in_scope == External((name,)) and not self._is_mentioned(name)
-        if is_free and (imported := self._with_import(path)):
+            return [*self._renamed(name), *self._without_import(together)]
+        is_free = not is_shadowed and in_scope == External((name,)) and not self._is_mentioned(name, together)
+        if is_free and (imported := self._with_import(path, together)):
             return [*self._renamed(name), imported]
-        return [*self._rewritten(path), *self._without_import()]
+        return [*self._rewritten(path), *self._without_import(together)]
 
     def calling_local(self, name: str) -> list[Edit]:
         """For a function of the same module."""
-        return [*self._rewritten((name,)), *self._without_import()]
+        return [*self._rewritten((name,)), *self._without_import([self._site])]
 
     def _renamed(self, name: str) -> list[Edit]:
         end = self._call.name_end
@@ -127,25 +129,25 @@ class Callee:
         found = list(name.finditer(only_code(scope.file.text), item.start, item.end))
         return found[0] if len(found) == 1 else None
 
-    def _with_import(self, path: Segments) -> Edit | None:
+    def _with_import(self, path: Segments, together: Sequence[Site]) -> Edit | None:
         old = self._imported_name()
         if old is None or self._import is None or self._import[1].path[:-1] != path[:-1]:
             return None
-        if not self._is_still_needed(old):
+        if not self._is_still_needed(old, together):
             return Edit(*old.span(), path[-1])
         if _is_in_braces(old):
             return insertion(old.end(), f", {path[-1]}")
         return Edit(*old.span(), f"{{{old[0].decode()}, {path[-1]}}}")
 
-    def _without_import(self) -> list[Edit]:
+    def _without_import(self, together: Sequence[Site]) -> list[Edit]:
         old = self._imported_name()
-        if old is None or self._import is None or self._is_still_needed(old):
+        if old is None or self._import is None or self._is_still_needed(old, together):
             return []
         text, item = self._module.file.text, self._import[2]
         if b"{" not in old.string[item.start : item.end]:
-            line_end = re.compile(rb"\r?\n|").match(text, item.end)
-            is_whole_line = item.start == 0 or text.endswith(b"\n", 0, item.start)
-            return [replacing(text, item.start, line_end.end() if line_end and is_whole_line else item.end, "")]
+            starts_line = item.start == 0 or text.endswith(b"\n", 0, item.start)
+            line_end = _LINE_END.match(text, item.end) if starts_line else None
+            return [replacing(text, item.start, line_end.end() if line_end else item.end, "")]
         if not _is_in_braces(old):
             return []
         if comma := _COMMA_AFTER.match(text, old.end()):
@@ -153,19 +155,16 @@ class Callee:
         is_last = old.string[old.end() :].lstrip().startswith(b"}")
         return [Edit(*old.span(), "")] if is_last else []
 
-    def _is_still_needed(self, imported: re.Match[bytes]) -> bool:
-        called = self._site.code.place(self._call.start, self._call.name_end)
-        return self._is_mentioned(self._segments[0], (imported.end(), called.end))
+    def _is_still_needed(self, imported: re.Match[bytes], together: Sequence[Site]) -> bool:
+        calls = [site.code.place(0, site.node.name_end).end for site in together if type(site.node) is ir.Call]
+        return self._is_mentioned(self._segments[0], together, [imported.end(), *calls])
 
-    def _is_mentioned(self, name: str, except_at: tuple[int, ...] = ()) -> bool:
+    def _is_mentioned(self, name: str, together: Sequence[Site], except_at: Sequence[int] = ()) -> bool:
         """By the module, by those below it, which `use super::*` gives its imports, or by a macro that they call."""
         modules = [self._module]
         for module in modules:
             modules += module.children()
-        code = self._site.code
-        variables = [
-            code.place(start, end).end for slot, start, end in code.body.mentions if code.body.names[slot] == name
-        ]
+        variables = [end for site in together for end in _variable_ends(site.code, name)]
         declared_files = 0
         for file, module in {module.file: module for module in reversed(modules)}.items():
             text = only_code(file.text)
@@ -186,6 +185,11 @@ def _is_same(ours: Definition | None, theirs: Definition | None) -> bool:
 
 def _is_in_braces(name: re.Match[bytes]) -> bool:
     return name.string[: name.start()].rstrip().endswith((b"{", b","))
+
+
+def _variable_ends(code: Code, name: str) -> list[int]:
+    """In its file, for each mention of a variable of this name."""
+    return [code.place(0, end).end for slot, _, end in code.body.mentions if code.body.names[slot] == name]
 
 
 def _mentions(code: bytes, name: str) -> set[int]:
