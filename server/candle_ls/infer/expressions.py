@@ -49,7 +49,18 @@ from .values import (
 
 @rule(ir.Const)
 def _const(frame: Frame, node: ir.Const) -> Value:
-    return node.value
+    return cast_number(node.value, node.type) if node.type == "f32" else node.value
+
+
+@rule(ir.Deref)
+def _deref(frame: Frame, node: ir.Deref) -> Value:
+    return frame.eval(node.operand)
+
+
+@rule(ir.Update)
+def _update(frame: Frame, node: ir.Update) -> Value:
+    assign(frame, node.place, _binary(frame, ir.Binary(node.start, node.end, node.operator, node.place, node.value)))
+    return ()
 
 
 @rule(ir.Local)

@@ -69,6 +69,8 @@ def _method_call(frame: Frame, node: ir.MethodCall) -> Value:
     args = calls.arguments(frame, node.args)
     frame.chained = chained
     generics = tuple([frame.resolve(one) for one in node.generics]) if node.generics else ()
+    if not generics and node.expected and node.name in ("collect", "parse", "sum", "product"):
+        generics = (frame.resolve(node.expected),)
     return call_method(Use(frame, node, node.name, generics), receiver, args)
 
 

@@ -65,11 +65,17 @@ def _resolve(frame: Frame, path: ir.Path) -> Value:
     if isinstance(found, Variant):
         return Constructor(found.adt, found.name)
     if isinstance(found, Adt | Trait | Alias):
-        owner = frame.resolve(TypeRef(segments[: len(segments) - len(rest)], path.owner_generics), path.scope)
+        owner = frame.resolve(
+            TypeRef(segments[: len(segments) - len(rest)], path.owner.args if path.owner else ()), path.scope
+        )
         if owner:
             return _member(frame, owner, rest, written)
     if isinstance(found, External):
-        owner = frame.resolve(TypeRef(segments[:-1], path.owner_generics), path.scope) if len(segments) > 1 else None
+        owner = (
+            frame.resolve(TypeRef(segments[:-1], path.owner.args if path.owner else ()), path.scope)
+            if len(segments) > 1
+            else None
+        )
         return _external(frame, canonical(found.path), written, owner)
     return unknown(f"`{'::'.join(segments)}` is not found")
 

@@ -19,6 +19,8 @@ def match_pattern(frame: Frame, pattern: ir.Pattern, value: Value) -> Condition:
         is_unknown = type(value) is Sym and value.flags & OPAQUE
         frame.slots[pattern.slot] = _named(frame, value, pattern.name) if is_unknown else value
         return True if pattern.inner is None else match_pattern(frame, pattern.inner, value)
+    if type(pattern) is ir.Behind:
+        return match_pattern(frame, pattern.inner, value)
     if type(pattern) is ir.Destructure:
         return _destructure(frame, pattern, value)
     if type(pattern) is ir.Sequence:

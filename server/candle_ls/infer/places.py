@@ -15,6 +15,8 @@ def assign(frame: Frame, place: ir.Expr, value: Value) -> None:
         frame.slots[place.slot] = value
     elif type(place) is ir.Borrow:
         assign(frame, place.place, value)
+    elif type(place) is ir.Deref:
+        assign(frame, place.operand, value)
     elif type(place) is ir.Tuple:
         for number, part in enumerate(place.items):
             assign(frame, part, field_of(frame, value, str(number)))
@@ -29,8 +31,8 @@ def assign(frame: Frame, place: ir.Expr, value: Value) -> None:
 
 
 def _is_stored(place: ir.Expr) -> bool:
-    while isinstance(place, ir.Field | ir.Index):
-        place = place.base
+    while isinstance(place, ir.Field | ir.Index | ir.Deref):
+        place = place.operand if isinstance(place, ir.Deref) else place.base
     return type(place) is ir.Local
 
 

@@ -25,6 +25,7 @@ class Located(Expr):
 @dataclass(slots=True, eq=False, repr=False)
 class Const(Expr):
     value: int | float | str | bool | tuple[()]
+    type: str = ""  # a number's suffix, or `char`
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -37,7 +38,8 @@ class Path(Expr):
     segments: Segments
     scope: int
     generics: tuple[TypeRef, ...] = ()
-    owner_generics: tuple[TypeRef, ...] = ()  # `T` in `Model::<T>::new`
+    owner: TypeRef | None = None  # `Model<T>` in `Model::<T>::new`, or what stands in angle brackets
+    trait: TypeRef | None = None  # in `<Model as Trait>::new`
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -46,6 +48,8 @@ class Call(Located):
     args: list[Expr]
     name_end: int
     arg_spans: list[tuple[int, int]]
+    expected: TypeRef | None = None  # the type that its context asks for
+    propagates: bool = False  # its error ends the function, as by `?`
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -56,6 +60,8 @@ class MethodCall(Located):
     generics: tuple[TypeRef, ...]
     name_end: int
     arg_spans: list[tuple[int, int]]
+    expected: TypeRef | None = None
+    propagates: bool = False
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -99,9 +105,14 @@ class Cast(Expr):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Borrow(Expr):
-    """`&mut`. Shared references and dereferences leave no node."""
+    """`&mut`. A shared borrow leaves no node, since nothing can change while it lives."""
 
     place: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Deref(Expr):
+    operand: Expr
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -112,6 +123,15 @@ class Try(Expr):
 @dataclass(slots=True, eq=False, repr=False)
 class Assign(Expr):
     place: Expr
+    value: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Update(Located):
+    """`place += value` and the like."""
+
+    place: Expr
+    operator: str
     value: Expr
 
 
@@ -163,6 +183,8 @@ class Closure(Expr):
     captures: tuple[int, ...]
     writes: frozenset[int]  # the captures that it may change
     moves: bool
+    types: list[TypeRef | None]  # of each parameter and of the result, where they are written
+    scope: int
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -224,6 +246,14 @@ class Bind(Pattern):
     slot: int
     name: str
     inner: Pattern | None = None
+    is_copy: bool = False  # it takes the value, even inside a `&mut` that is matched
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Behind(Pattern):
+    """`&pattern` or `&mut pattern`."""
+
+    inner: Pattern
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -247,7 +277,7 @@ class Sequence(Pattern):
 @dataclass(slots=True, eq=False, repr=False)
 class Destructure(Pattern):
     path: Path
-    fields: list[tuple[str, Pattern]]
+    fields: list[tuple[str, Pattern]]  # after `..` in a tuple struct, the numbers are negative
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -8,15 +8,15 @@ from tree_sitter import Node
 
 from . import ir
 from .declarations import Segments, TypeRef, lower_path, lower_type, type_arguments
+from .expectations import expect_type, propagate_error
 from .lower_macros import lower_macro
-from .lower_patterns import lower_pattern
+from .lower_patterns import borrows_mutably, lower_pattern
 from .outline import ITEM_NODES, Item, item_of
 from .parser import attributed, first_part, name_of, parse, parts, text_of
 from .tokens import string_value
 
 MAX_DEPTH = 400
 _INTEGER = re.compile(r"(0x[0-9a-fA-F]{1,32}|0o[0-7]{1,44}|0b[01]{1,128}|\d{1,40})([iuf]\w+)?")
-_INFERRING_METHODS = frozenset({"collect", "parse", "sum", "product"})
 # Methods that are common on `mut` locals and change nothing.
 _READING_METHODS = frozenset({"pp", "push_prefix", "get", "clone", "len", "iter", "device", "dtype", "contains_tensor"})
 
@@ -35,19 +35,9 @@ def lower_body(item: Item, context: Context) -> ir.Body:
     body.broken = bool(item.gaps) or root.has_error
     for parameter in parts(node.child_by_field_name("parameters")):
         body.parameters.append(lowerer.parameter(parameter))
-    body.value = lowerer.expr(node.child_by_field_name("body") or node.child_by_field_name("value"))
-    _hint_type(body.value, lower_type(node.child_by_field_name("return_type") or node.child_by_field_name("type")))
+    returns = node.child_by_field_name("return_type") or node.child_by_field_name("type")
+    body.value = lowerer.result(node.child_by_field_name("body") or node.child_by_field_name("value"), returns)
     return body
-
-
-def _hint_type(value: ir.Expr, declared: TypeRef) -> None:
-    """What `collect` and `parse` make depends on the type that is expected of them."""
-    while isinstance(value, ir.Block):
-        value = value.tail
-    if isinstance(value, ir.Try):
-        _hint_type(value.value, TypeRef(("Result",), (declared,)))
-    elif isinstance(value, ir.MethodCall) and value.name in _INFERRING_METHODS and not value.generics:
-        value.generics = (declared,)
 
 
 class Lowerer:
@@ -62,6 +52,7 @@ class Lowerer:
         self.depth = 0
         self.expanded = 0
         self._gaps = set(gaps)
+        self._returns: TypeRef | None = None  # of the function or closure that a `return` leaves
         self._used: list[int] = []
         self._written: list[int] = []
         self._pushed: list[int] = []
@@ -83,9 +74,23 @@ class Lowerer:
             return lower_pattern(self, node)
         named = node.child_by_field_name("pattern")
         pattern = lower_pattern(self, named or node.named_children[-1])
-        if isinstance(pattern, ir.Bind) and b"mut " in (node.text or b""):
+        is_mut = any(child.type == "mutable_specifier" for child in node.children)
+        if isinstance(pattern, ir.Bind) and is_mut and not (node.text or b"").startswith(b"&"):
             self.body.mutable.add(pattern.slot)
         return pattern
+
+    def result(self, body: Node | None, returns: Node | None) -> ir.Expr:
+        """The body of a function or a closure."""
+        outer, self._returns = self._returns, lower_type(returns) if returns else None
+        value = self._returned(self.expr(body))
+        self._returns = outer
+        return value
+
+    def _returned(self, value: ir.Expr) -> ir.Expr:
+        propagate_error(value)
+        if self._returns:
+            expect_type(value, self._returns)
+        return value
 
     def enabled(self, attributes: tuple[bytes, ...]) -> bool:
         if not any(b"cfg" in attribute for attribute in attributes):
@@ -112,6 +117,7 @@ class Lowerer:
     def opaque(self, node: Node, reason: str) -> ir.Opaque:
         words = sorted(self.locals.keys() & set(re.findall(r"\w+", text_of(node))))
         slots = [slot for word in words if (slot := root_slot(self.name(word))) is not None]
+        self._written += self.body.mutable.intersection(slots)
         return ir.Opaque(*self.span(node), reason, slots)
 
     def name(self, name: str) -> ir.Expr:
@@ -136,8 +142,12 @@ class Lowerer:
     def _scoped(self, node: Node) -> ir.Expr:
         path = self.path(lower_path(node))
         owner = node.child_by_field_name("path")
-        if owner is not None and owner.type == "generic_type":
-            path.owner_generics = type_arguments(owner.child_by_field_name("type_arguments"))
+        inner = first_part(owner) if owner is not None and owner.type == "bracketed_type" else None
+        if inner is not None and inner.type == "qualified_type":
+            path.owner = lower_type(inner.child_by_field_name("type"))
+            path.trait = lower_type(inner.child_by_field_name("alias"))
+        elif inner is not None or (owner is not None and owner.type == "generic_type"):
+            path.owner = lower_type(inner or owner)
         return path
 
     def _generic_function(self, node: Node) -> ir.Expr:
@@ -150,19 +160,24 @@ class Lowerer:
         match = _INTEGER.fullmatch(text_of(node).replace("_", ""))
         if match is None:
             return self.opaque(node, "a number that is too long")
-        value = ir.Const(int(match[1]) if match[1].isdigit() else int(match[1], 0))
-        return ir.Cast(value, match[2]) if match[2] in ("f32", "f64") else value
+        number, suffix = int(match[1]) if match[1].isdigit() else int(match[1], 0), match[2] or ""
+        return ir.Const(float(number) if suffix.startswith("f") else number, suffix)
 
     def _float(self, node: Node) -> ir.Expr:
         digits, _, bits = text_of(node).replace("_", "").partition("f")
         try:
-            value = ir.Const(float(digits))
+            return ir.Const(float(digits), bits and f"f{bits}")
         except ValueError:
             return self.opaque(node, "a syntax error")
-        return ir.Cast(value, "f32") if bits == "32" else value
 
     def _string(self, node: Node) -> ir.Expr:
-        return ir.Const(string_value(text_of(node)))
+        text = text_of(node)
+        value = string_value(text)
+        if text.startswith("b'") and len(value) == 1:
+            return ir.Const(ord(value), "u8")
+        if text.startswith(("b", "c")):
+            return self.opaque(node, "a string of bytes")
+        return ir.Const(value, "char" if node.type == "char_literal" else "")
 
     def _call(self, node: Node) -> ir.Expr:
         whole = function = node.child_by_field_name("function") or node
@@ -193,6 +208,8 @@ class Lowerer:
             self._pushed.append(receiver.slot)
         generics = type_arguments(whole.child_by_field_name("type_arguments")) if whole is not function else ()
         args = [self.expr(argument) for argument in arguments]
+        if name in ("unwrap", "expect"):
+            propagate_error(receiver)
         return ir.MethodCall(*self.span(node), receiver, name, args, generics, name_end, spans)
 
     def written(self, node: Node) -> ir.Expr:
@@ -217,8 +234,15 @@ class Lowerer:
         return self.expr(inner[-1] if inner else None)
 
     def _unary(self, node: Node) -> ir.Expr:
-        operator = text_of(node.child(0))
-        return self._inner(node) if operator == "*" else ir.Unary(operator, self._inner(node))
+        operator, operand = text_of(node.child(0)), self._inner(node)
+        if operator == "-" and type(operand) is ir.Const and isinstance(operand.value, int | float):
+            return ir.Const(-operand.value, operand.type)  # `-128i8` has no positive twin
+        return ir.Deref(operand) if operator == "*" else ir.Unary(operator, operand)
+
+    def _try(self, node: Node) -> ir.Expr:
+        value = self.expr(first_part(node))
+        propagate_error(value)
+        return ir.Try(value)
 
     def _reference(self, node: Node) -> ir.Expr:
         value = self.expr(node.child_by_field_name("value"))
@@ -235,10 +259,12 @@ class Lowerer:
     def _assignment(self, node: Node) -> ir.Expr:
         field = node.child_by_field_name
         place, value = self.expr(field("left")), self.expr(field("right"))
-        for target in place.items if isinstance(place, ir.Tuple) else (place,):
+        targets = [place]
+        for target in targets:
+            targets += assigned_parts(target)
             self._note_write(target)
         operator = text_of(field("operator"))[:-1]
-        return ir.Assign(place, ir.Binary(*self.span(node), operator, place, value) if operator else value)
+        return ir.Update(*self.span(node), place, operator, value) if operator else ir.Assign(place, value)
 
     def _cast(self, node: Node) -> ir.Expr:
         return ir.Cast(self.expr(node.child_by_field_name("value")), text_of(node.child_by_field_name("type")))
@@ -314,22 +340,28 @@ class Lowerer:
 
     def _let(self, node: Node) -> ir.Expr:
         field = node.child_by_field_name
-        value, named = self.expr(field("value")), field("pattern")
-        if named and named.type == "identifier" and type(value) is ir.Borrow and root_slot(value.place) is not None:
-            self.locals[name_of(named)] = value.place  # another name for the same place
-            return ir.UNIT
+        named = field("pattern")
+        value = self._scrutinee(field("value"), [named])
         otherwise = self.expr(field("alternative")) if field("alternative") else None
         declared = lower_type(field("type")) if field("type") else None
         if declared:
-            _hint_type(value, declared)
-        pattern = lower_pattern(self, named)
+            expect_type(value, declared)
+        pattern = lower_pattern(self, named, is_refutable=otherwise is not None)
         if type(pattern) is ir.Bind and (first := first_part(node)) and first.type == "mutable_specifier":
             self.body.mutable.add(pattern.slot)
         return ir.Let(*self.span(node), pattern, declared, value, otherwise, self.scope)
 
     def _test(self, node: Node) -> ir.Expr:
-        value = self.expr(node.child_by_field_name("value"))
-        return ir.Test(lower_pattern(self, node.child_by_field_name("pattern")), value)
+        pattern = node.child_by_field_name("pattern")
+        value = self._scrutinee(node.child_by_field_name("value"), [pattern])
+        return ir.Test(lower_pattern(self, pattern, is_refutable=True), value)
+
+    def _scrutinee(self, node: Node | None, patterns: list[Node | None]) -> ir.Expr:
+        value = self.expr(node)
+        if not any(map(borrows_mutably, patterns)):
+            return value
+        self._note_write(value)
+        return ir.Borrow(value)
 
     def _let_chain(self, node: Node) -> ir.Expr:
         chain, *rest = self.exprs(node)
@@ -345,13 +377,15 @@ class Lowerer:
         return ir.If(condition, then, self.expr(field("alternative")))
 
     def _match(self, node: Node) -> ir.Expr:
-        value, outer = self.expr(node.child_by_field_name("value")), self.locals
+        written = parts(node.child_by_field_name("body"))
+        heads = [arm.child_by_field_name("pattern") for arm in written]
+        value, outer = self._scrutinee(node.child_by_field_name("value"), heads), self.locals
         arms: list[tuple[ir.Pattern, ir.Expr | None, ir.Expr]] = []
-        for arm in parts(node.child_by_field_name("body")):
-            head = arm.child_by_field_name("pattern")
+        for arm, head in zip(written, heads, strict=True):
             if head and self.enabled(tuple(n.text or b"" for n in arm.named_children if n.type == "attribute_item")):
                 self.locals = dict(outer)
-                pattern, guard = lower_pattern(self, head.child(0)), head.child_by_field_name("condition")
+                pattern = lower_pattern(self, head.child(0), is_refutable=True)
+                guard = head.child_by_field_name("condition")
                 arms.append((pattern, self.expr(guard) if guard else None, self.expr(arm.child_by_field_name("value"))))
         self.locals = outer
         return ir.Match(value, arms)
@@ -379,16 +413,20 @@ class Lowerer:
         self.locals = dict(outer)
         first_slot, first_use, first_write = len(self.body.names), len(self._used), len(self._written)
         written = node.child_by_field_name("parameters")
-        parameters = [self.parameter(n) for n in (written.children if written else ()) if n.is_named or n.type == "_"]
-        body = self.expr(node.child_by_field_name("body"))
+        nodes = [n for n in (written.children if written else ()) if (n.is_named and not n.is_extra) or n.type == "_"]
+        parameters, returns = list(map(self.parameter, nodes)), node.child_by_field_name("return_type")
+        body = self.result(node.child_by_field_name("body"), returns)
+        declared = [n.child_by_field_name("type") if n.type == "parameter" else None for n in nodes]
+        types = [lower_type(one) if one else None for one in (*declared, returns)]
         self.locals = outer
         captures = tuple(sorted({slot for slot in self._used[first_use:] if slot < first_slot}))
         writes = frozenset(self._written[first_write:]).intersection(captures)
-        return ir.Closure(parameters, body, captures, writes, text_of(node.child(0)) == "move")
+        return ir.Closure(parameters, body, captures, writes, text_of(node.child(0)) == "move", types, self.scope)
 
     def _jump(self, node: Node) -> ir.Expr:
         values = [child for child in parts(node) if child.type != "label"]
-        return ir.Jump(node.type.removesuffix("_expression"), _label(node), self.expr(values[0] if values else None))
+        kind, value = node.type.removesuffix("_expression"), self.expr(values[0] if values else None)
+        return ir.Jump(kind, _label(node), self._returned(value) if kind == "return" else value)
 
 
 def _label(node: Node) -> str | None:
@@ -408,9 +446,23 @@ def _has_own_error(statement: Node) -> bool:
 
 
 def root_slot(place: ir.Expr) -> int | None:
-    while isinstance(place, ir.Field | ir.Index | ir.Borrow):
-        place = place.place if isinstance(place, ir.Borrow) else place.base
-    return place.slot if isinstance(place, ir.Local) else None
+    while True:
+        match place:
+            case ir.Local(slot=slot):
+                return slot
+            case ir.Field(base=inner) | ir.Index(base=inner) | ir.Borrow(place=inner) | ir.Deref(operand=inner):
+                place = inner
+            case _:
+                return None
+
+
+def assigned_parts(target: ir.Expr) -> list[ir.Expr]:
+    """The places inside the left side of a destructuring assignment."""
+    if isinstance(target, ir.Tuple | ir.Array):
+        return target.items
+    if isinstance(target, ir.StructLiteral):
+        return [part for _, part in target.fields]
+    return target.args if isinstance(target, ir.Call) else []
 
 
 _RULES: dict[str, Callable[[Lowerer, Node], ir.Expr]] = {
@@ -429,7 +481,7 @@ _RULES: dict[str, Callable[[Lowerer, Node], ir.Expr]] = {
     "call_expression": Lowerer._call,
     "field_expression": Lowerer._field,
     "index_expression": Lowerer._index,
-    "try_expression": lambda lowerer, node: ir.Try(lowerer.expr(first_part(node))),
+    "try_expression": Lowerer._try,
     "unary_expression": Lowerer._unary,
     "reference_expression": Lowerer._reference,
     "binary_expression": Lowerer._binary,

@@ -1,5 +1,6 @@
 """tree-sitter's patterns to the IR."""
 
+import re
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -12,15 +13,24 @@ if TYPE_CHECKING:
     from .lower import Lowerer
 
 MAX_DEPTH = 400
+_REF_MUT = re.compile(rb"\bref\s+mut\b")
 
 
-def lower_pattern(lowerer: "Lowerer", node: Node | None) -> ir.Pattern:
-    return _Patterns(lowerer).lower(node, 0)
+def lower_pattern(lowerer: "Lowerer", node: Node | None, is_refutable: bool = False) -> ir.Pattern:
+    return _Patterns(lowerer, is_refutable, borrows_mutably(node)).lower(node, 0)
+
+
+def borrows_mutably(pattern: Node | None) -> bool:
+    """Whether it has a `ref mut`, and so needs a place to match."""
+    text = pattern.text if pattern else None
+    return bool(text and b"ref" in text and _REF_MUT.search(text))
 
 
 class _Patterns:
-    def __init__(self, lowerer: "Lowerer") -> None:
+    def __init__(self, lowerer: "Lowerer", is_refutable: bool, has_ref_mut: bool) -> None:
         self._lowerer = lowerer
+        self._is_refutable = is_refutable
+        self._has_ref_mut = has_ref_mut
         self._slots: dict[str, int] = {}  # the sides of `a | b` bind the same variables
 
     def lower(self, node: Node | None, depth: int) -> ir.Pattern:
@@ -30,16 +40,19 @@ class _Patterns:
         match node.type:
             case "identifier" | "self":
                 name = name_of(node)
-                return ir.Equals(lowerer.path((name,))) if name[:1].isupper() else self._bind(node)
+                is_constant = self._is_refutable and name[:1].isupper()
+                return ir.Equals(lowerer.path((name,))) if is_constant else self._bind(node)
             case "_":
                 return ir.WILDCARD
             case "remaining_field_pattern":
                 return ir.Wildcard(rest=True)
-            case "ref_pattern" | "reference_pattern" | "mut_pattern":
-                inner = self.lower(node.children[-1], depth + 1)
-                if node.type == "mut_pattern" and isinstance(inner, ir.Bind):
-                    lowerer.body.mutable.add(inner.slot)
-                return inner
+            case "reference_pattern":
+                return ir.Behind(self.lower(node.children[-1], depth + 1))
+            case "ref_pattern" | "mut_pattern":
+                inner = node.children[-1]
+                is_ref_mut = node.type == "ref_pattern" and inner.type == "mut_pattern"
+                lowered = self.lower(inner.children[-1] if is_ref_mut else inner, depth + 1)
+                return self._with_mode(lowered, node.type == "ref_pattern", is_ref_mut or node.type == "mut_pattern")
             case "captured_pattern":
                 return self._bind(node.children[0], self.lower(node.children[-1], depth + 1))
             case "or_pattern":
@@ -49,7 +62,7 @@ class _Patterns:
                 is_grouping = node.type == "tuple_pattern" and len(node.children) == 3
                 return items[0] if is_grouping and items else ir.Sequence(items, node.type == "slice_pattern")
             case "tuple_struct_pattern":
-                fields = [(str(number), item) for number, item in enumerate(self._children(node, depth, skip=1))]
+                fields = _numbered(self._children(node, depth, skip=1))
                 return ir.Destructure(lowerer.path(lower_path(node.child(0))), fields)
             case "struct_pattern":
                 fields = [self._field(child, depth) for child in parts(node) if child.type == "field_pattern"]
@@ -64,10 +77,25 @@ class _Patterns:
 
     def _field(self, node: Node, depth: int) -> tuple[str, ir.Pattern]:
         name, pattern = node.child_by_field_name("name") or node, node.child_by_field_name("pattern")
-        return name_of(name), self.lower(pattern, depth + 1) if pattern else self._bind(name)
+        if pattern:
+            return name_of(name), self.lower(pattern, depth + 1)
+        words = {child.type for child in node.children}
+        return name_of(name), self._with_mode(self._bind(name), "ref" in words, "mutable_specifier" in words)
+
+    def _with_mode(self, pattern: ir.Pattern, is_ref: bool, is_mut: bool) -> ir.Pattern:
+        if isinstance(pattern, ir.Bind) and (is_ref or is_mut):
+            pattern.is_copy = not (is_ref and is_mut)
+            if not is_ref:
+                self._lowerer.body.mutable.add(pattern.slot)
+        return pattern
 
     def _bind(self, node: Node, inner: ir.Pattern | None = None) -> ir.Bind:
         name = name_of(node)
         if name not in self._slots:
             self._slots[name] = self._lowerer.declare(name, node)
-        return ir.Bind(self._slots[name], name, inner)
+        return ir.Bind(self._slots[name], name, inner, is_copy=self._has_ref_mut)
+
+
+def _numbered(items: list[ir.Pattern]) -> list[tuple[str, ir.Pattern]]:
+    rest = next((at for at, item in enumerate(items) if type(item) is ir.Wildcard and item.rest), len(items))
+    return [(str(at if at < rest else at - len(items)), item) for at, item in enumerate(items) if at != rest]
