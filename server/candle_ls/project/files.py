@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -93,12 +94,43 @@ class File:
         return changed
 
 
+class Listing(Mapping[str, bool]):
+    """Each name in a folder, and whether it is a folder.
+
+    It remembers what was asked of it. Looking for one Cargo.toml in a home folder must not make the analysis depend on
+    everything else there.
+    """
+
+    def __init__(self, names: dict[str, bool]) -> None:
+        self._names = names
+        self._asked: set[str] = set()
+        self._was_walked = False
+
+    def __getitem__(self, name: str) -> bool:
+        self._asked.add(name)
+        return self._names[name]
+
+    def __iter__(self) -> Iterator[str]:
+        self._was_walked = True
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def replace(self, names: dict[str, bool]) -> bool:
+        """Whether that changes an answer which it gave."""
+        differing, self._names = self._names.items() ^ names.items(), names
+        if any(name in self._asked for name, _ in differing):
+            return True
+        return self._was_walked and any(is_folder or name.endswith(".rs") for name, is_folder in differing)
+
+
 class Files:
     def __init__(self) -> None:
         self._files: dict[Path, File] = {}
         self._buffers: set[Path] = set()
         self._stamps: dict[Path, Stamp] = {}
-        self._listings: dict[Path, dict[str, bool]] = {}
+        self._listings: dict[Path, Listing] = {}
 
     def get(self, path: Path) -> File:
         if path not in self._files:
@@ -122,14 +154,13 @@ class Files:
             return b"", "it is not UTF-8"
         return text, None
 
-    def listing(self, folder: Path) -> dict[str, bool]:
-        """Each name in a folder, and whether it is a folder."""
+    def listing(self, folder: Path) -> Listing:
         if folder not in self._listings:
-            self._stamps[folder] = stamp_of(folder)
-            self._listings[folder] = self._list(folder)
+            self._listings[folder] = Listing(self._list(folder))
         return self._listings[folder]
 
     def _list(self, folder: Path) -> dict[str, bool]:
+        self._stamps[folder] = stamp_of(folder)
         try:
             names = {entry.name: os.path.isdir(entry.path) for entry in os.scandir(folder)}
         except (OSError, ValueError):
@@ -158,11 +189,7 @@ class Files:
         return None if toggled and self._relist(path.parent) else changed
 
     def _relist(self, folder: Path) -> bool:
-        if folder not in self._listings:
-            return False
-        old = self._listings.pop(folder)
-        differing = old.items() ^ self.listing(folder).items()
-        return any(is_folder or name.endswith((".rs", ".toml", ".lock")) for name, is_folder in differing)
+        return folder in self._listings and self._listings[folder].replace(self._list(folder))
 
     def poll(self) -> bool:
         """Takes in what changed on disk, and says whether anything did."""
