@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from .choose import CONFIG_NAME, choose_files
+from .choose import CONFIG_NAME, choose_in_tree
 from .hub_cache import HeaderCache
 from .hub_client import HubClient, Listing
 from .hub_source import HubSource
@@ -45,9 +45,11 @@ class _Model:
         """The folder that `path` means, and the checkpoint's files in it."""
         if path in self._files:
             return posixpath.dirname(path), [posixpath.basename(path)]
-        if path and not any(file.startswith(f"{path}/") for file in self._files):
+        start = f"{path}/" if path else ""
+        inside = {file.removeprefix(start) for file in self._files if file.startswith(start)}
+        if path and not inside:
             raise CheckpointError("no such file or folder in the model")
-        return path, choose_files({name for folder, name in map(posixpath.split, self._files) if folder == path})
+        return path, choose_in_tree(inside)
 
     def shards(self, folder: str, names: list[str]) -> list[str]:
         if names[0].endswith(".json"):
