@@ -2,7 +2,7 @@
 
 import re
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote, urlsplit
 
 from .model import CheckpointError
 from .shards import stays_inside
@@ -11,9 +11,15 @@ COMMIT = re.compile(r"[0-9a-f]{40}")
 
 _NAME = r"\w[\w.-]{0,95}"
 _SOURCE = re.compile(
-    rf"hf://(?P<repository>{_NAME}(?:/{_NAME}|(?!/)))"
+    rf"hf://(?:models/)?(?P<repository>{_NAME}(?:/{_NAME}|(?!/)))"
     r"(?:@(?P<revision>refs/(?:pr|convert|heads|tags)/[^/]+|[^/]+))?"
     r"(?:/(?P<path>.+))?",
+    re.ASCII,
+)
+_HOSTS = ("huggingface.co", "www.huggingface.co", "hf.co")
+_PAGE = re.compile(
+    rf"/(?!datasets/|spaces/)(?P<repository>{_NAME}(?:/{_NAME})??)"
+    r"(?:/(?:tree|blob|resolve|raw)/(?P<revision>refs/(?:pr|convert)/[^/]+|[^/]+)(?P<path>/.+)?)?",
     re.ASCII,
 )
 
@@ -30,6 +36,22 @@ class HubSource(NamedTuple):
     @property
     def folder_name(self) -> str:
         return "models--" + self.repository.replace("/", "--")
+
+
+def source_of_url(url: str) -> str:
+    """The hf:// name of a model's page on the Hub, or of one of its folders or files."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise CheckpointError(f"{url} is not a valid address") from None
+    page = _PAGE.fullmatch(parts.path.removesuffix("/"))
+    if parts.hostname not in _HOSTS or page is None:
+        raise CheckpointError(f"{url} is not the address of a model on the Hugging Face Hub")
+    revision = unquote(page["revision"] or "main")
+    if not revision.startswith("refs/"):
+        revision = quote(revision, safe="")
+    at_revision = "" if revision == "main" else f"@{revision}"
+    return f"hf://{page['repository']}{at_revision}{unquote(page['path'] or '')}"
 
 
 def parse_source(text: str) -> HubSource:
