@@ -14,7 +14,7 @@ from huggingface_hub import close_session, constants
 
 from candle_ls.checkpoints import hub_cache, hub_client
 from candle_ls.checkpoints.hub import read_hub
-from candle_ls.checkpoints.hub_source import HubSource, parse_source
+from candle_ls.checkpoints.hub_source import HubSource, parse_source, source_of_url
 from candle_ls.checkpoints.model import CheckpointError
 
 SOURCE = "hf://org/name"
@@ -90,6 +90,7 @@ def download(tmp_path: Path, files: dict[str, bytes]) -> None:
     ("text", "parts"),
     [
         ("hf://org/name/", ("org/name", "main", "")),
+        ("hf://models/org/name@v1/unet", ("org/name", "v1", "unet")),
         ("hf://gpt2", ("gpt2", "main", "")),
         ("hf://org/name@v1.0/unet/a b.safetensors", ("org/name", "v1.0", "unet/a b.safetensors")),
         ("hf://org/name@refs/pr/21/vae", ("org/name", "refs/pr/21", "vae")),
@@ -98,6 +99,27 @@ def download(tmp_path: Path, files: dict[str, bytes]) -> None:
 )
 def test_the_parts_of_a_source(text: str, parts: tuple[str, str, str]) -> None:
     assert parse_source(text) == HubSource(*parts)
+
+
+@pytest.mark.parametrize(
+    ("page", "source"),
+    [
+        ("org/name/", "org/name"),
+        ("gpt2/tree/main", "gpt2"),
+        ("org/name?library=transformers#usage", "org/name"),
+        ("org/name/tree/v1.0/unet", "org/name@v1.0/unet"),
+        ("org/name/blob/refs%2Fpr%2F21/a%20b.gguf", "org/name@refs/pr/21/a b.gguf"),
+        ("org/name/resolve/feature%2Fx/model.safetensors?download=true", "org/name@feature%2Fx/model.safetensors"),
+    ],
+)
+def test_the_source_of_a_pasted_address(page: str, source: str) -> None:
+    assert source_of_url(f"https://huggingface.co/{page}") == f"hf://{source}"
+
+
+@pytest.mark.parametrize("url", ["https://example.com/org/name", "https://hf.co/datasets/org/name", "https://hf.co"])
+def test_an_address_of_anything_else_is_refused(url: str) -> None:
+    with pytest.raises(CheckpointError, match="not the address of a model"):
+        source_of_url(url)
 
 
 @pytest.mark.parametrize("rest", ["", "../name", "org/name/../x", "org/name@..", "org/name@..%2Fx", "a--b/c", "a/b@"])
@@ -217,9 +239,23 @@ def test_an_old_entry_serves_while_the_hub_is_down(hub: MockHub, tmp_path: Path)
     assert fetched_shapes() == SHAPES
 
 
-def test_a_cache_that_cannot_be_written_is_named(hub: MockHub, tmp_path: Path) -> None:
+def test_a_cache_that_cannot_be_written_costs_only_a_fetch(hub: MockHub, tmp_path: Path, crate) -> None:
     write(tmp_path / "candle-ls", b"a file in the folder's place")
-    assert f"cannot write the header cache in {tmp_path}" in failure()
+    source = """
+        #[derive(serde::Deserialize)]
+        struct Config { hidden_size: usize }
+        fn load(cfg: &Config, vb: VarBuilder) -> Result<Tensor> { vb.get(cfg.hidden_size + 1, "b") }
+    """
+    [tensor] = crate(source).tensors("--checkpoint", SOURCE)
+    assert (tensor["shape"], tensor["status"]) == ([501], "mismatch")
+
+
+def test_a_diffusers_pipeline_names_its_sub_folders(hub: MockHub) -> None:
+    weights = safetensors_file(SHAPES)
+    hub.files = {"model_index.json": b"{}", "scheduler/scheduler_config.json": b"{}"}
+    hub.files |= {"unet/diffusion_pytorch_model.safetensors": weights, "text_encoder/model.safetensors": weights}
+    assert failure().endswith("name one of its sub-folders: 'text_encoder', 'unet'")
+    assert fetched_shapes(f"{SOURCE}/unet") == SHAPES
 
 
 def test_the_hugging_face_cache_comes_first(hub: MockHub, tmp_path: Path) -> None:

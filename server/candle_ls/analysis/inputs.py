@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from ..infer.values import Json
 from ..project.files import Files, Stamp, stamp_of
 
 HUB = "hf://"
+_CACHED = "cached"  # starts the key of a Hub model that is never fetched
 _RETRY_SECONDS = 120  # after a fetch fails in the editor
 
 
@@ -46,6 +47,7 @@ class Inputs:
         self._files = files
         self._fetch = fetch
         self._checkpoints: dict[tuple[str, ...], _Kept] = {}
+        self._before_fetch: dict[str, dict[Path, Stamp]] = {}
         self._existing: dict[Path, bool] = {}
         self._configs: dict[Path, tuple[bytes, Json]] = {}
 
@@ -61,52 +63,84 @@ class Inputs:
 
     def cached_on_disk(self, source: str) -> Checkpoint | None:
         """A model that the code names, if it was downloaded. The network is never asked."""
-        key = ("cached", source)
+        try:
+            return self._kept((_CACHED, source))
+        except InputError:
+            return None
+
+    def _kept(self, key: tuple[str, ...]) -> Checkpoint:
         if key not in self._checkpoints:
-            self._keep(key, lambda: read_hub(source, False), [])
+            self._checkpoints[key] = self._read(key)
         result = self._checkpoints[key].result
-        return None if isinstance(result, str) else result
-
-    def _kept(self, sources: tuple[str, ...]) -> Checkpoint:
-        if sources not in self._checkpoints:
-            if sources[0].startswith(HUB):
-                self._keep(sources, lambda: self._fetch(sources[0]), [])
-            else:
-                from ..checkpoints.local import read_checkpoint
-
-                paths = list(map(Path, sources))
-                self._keep(sources, lambda: read_checkpoint(paths), [*paths, *(path.parent for path in paths)])
-        result = self._checkpoints[sources].result
         if isinstance(result, str):
             raise InputError(result)
         return result
 
-    def _keep(self, key: tuple[str, ...], read: Callable[[], Checkpoint], named: list[Path]) -> None:
-        stamps = {path: stamp_of(path) for path in named}
+    def _read(self, key: tuple[str, ...]) -> _Kept:
+        """Stamps are taken first, so that a file which changes during the read is read again."""
+        if key[-1].startswith(HUB):
+            return self._read_hub(key[-1], may_fetch=key[0] != _CACHED)
+        from ..checkpoints.folders import nearby, read_local
+
+        paths = list(map(Path, key))
+        stamps = _stamps(near for path in paths for near in nearby(path))
         try:
-            checkpoint = read()
+            checkpoint = read_local(paths)
         except CheckpointError as error:
-            self._checkpoints[key] = _Kept(str(error), stamps)
-        else:
-            self._checkpoints[key] = _Kept(
-                checkpoint, {path: stamps.get(path) or stamp_of(path) for path in checkpoint.watched}
-            )
+            return _Kept(str(error), stamps)
+        return _Kept(checkpoint, {path: stamps.get(path) or stamp_of(path) for path in checkpoint.watched})
+
+    def _read_hub(self, source: str, may_fetch: bool) -> _Kept:
+        from ..checkpoints.hub import cache_paths
+
+        stamps = _stamps(cache_paths(source))
+        try:
+            return self._from_hub(self._fetch(source) if may_fetch else read_hub(source, False), stamps)
+        except CheckpointError as error:
+            return _Kept(str(error), stamps)
+        except NotYet:
+            self._before_fetch.setdefault(source, stamps)
+            raise
+
+    def _from_hub(self, checkpoint: Checkpoint, stamps: dict[Path, Stamp]) -> _Kept:
+        from ..checkpoints.hub_cache import Uncached
+
+        if isinstance(checkpoint, Uncached) and checkpoint.config:
+            self._files.set_buffer(checkpoint.config, checkpoint.config_text)
+        # The fetch itself writes the header cache, which is no reason to fetch again.
+        written = _stamps(path for path in checkpoint.watched if stamps.get(path) is None)
+        return _Kept(checkpoint, stamps | written)
 
     def deliver(self, source: str, result: Checkpoint | str) -> None:
         """A string says why it could not be fetched."""
-        expires = time.monotonic() + _RETRY_SECONDS if isinstance(result, str) else math.inf
-        self._checkpoints[(source,)] = _Kept(result, {}, expires)
+        stamps = self._before_fetch.pop(source, {})
+        if isinstance(result, str):
+            self._checkpoints[(source,)] = _Kept(result, stamps, time.monotonic() + _RETRY_SECONDS)
+        else:
+            self._checkpoints[(source,)] = self._from_hub(result, stamps)
+
+    def forget(self, source: str) -> None:
+        self._checkpoints.pop((source,), None)
 
     def forget_hub(self) -> None:
         self._checkpoints = {key: kept for key, kept in self._checkpoints.items() if not key[0].startswith(HUB)}
 
     def poll(self) -> bool:
-        """Forgets the checkpoints whose files changed, and says whether there were any."""
+        """Takes in the checkpoints whose files changed, and says whether any of them is different now."""
         stale = [key for key, kept in self._checkpoints.items() if kept.is_stale]
-        for key in stale:
-            del self._checkpoints[key]
+        differing = [key for key in stale if self._read_again(key)]
         before, self._existing = self._existing, {path: stamp_of(path) is not None for path in self._existing}
-        return bool(stale) or before != self._existing
+        return bool(differing) or before != self._existing
+
+    def _read_again(self, key: tuple[str, ...]) -> bool:
+        """Whether it differs. Saving a model in training, or any file beside it, changes no header."""
+        old = self._checkpoints.pop(key)
+        if key[0].startswith(HUB):
+            return True  # it is fetched again only if a binding still names it
+        new = self._read(key)
+        is_same = _contents(new.result) == _contents(old.result)
+        self._checkpoints[key] = new._replace(result=old.result) if is_same else new
+        return not is_same
 
     def config(self, path: Path) -> Json:
         """`NaN` and `Infinity` are taken, since Python writes them into published configs."""
@@ -119,6 +153,14 @@ class Inputs:
             except (ValueError, RecursionError) as error:
                 raise InputError(f"{path} is not valid JSON: {error}") from None
         return self._configs[path][1]
+
+
+def _stamps(paths: Iterable[Path]) -> dict[Path, Stamp]:
+    return {path: stamp_of(path) for path in paths}
+
+
+def _contents(result: Checkpoint | str) -> object:
+    return result if isinstance(result, str) else vars(result) | {"watched": ()}
 
 
 def _together(parts: list[Checkpoint]) -> Checkpoint:

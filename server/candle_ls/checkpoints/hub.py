@@ -1,9 +1,10 @@
 """Checkpoints named hf://…: from the Hugging Face cache, else from our header cache, else from the Hub."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from .hub_cache import HeaderCache
-from .hub_downloads import read_downloaded
+from .hub_downloads import download_paths, read_downloaded
 from .hub_source import HubSource, parse_source
 from .messages import naming
 from .model import Checkpoint, CheckpointError
@@ -16,6 +17,15 @@ def read_hub(source: str, *, network: bool, progress: Callable[[str], None] | No
         checkpoint = _read(parsed, network, progress or (lambda _: None))
     checkpoint.name = parsed.name
     return checkpoint
+
+
+def cache_paths(source: str) -> list[Path]:
+    """The files of both caches on which the result of `read_hub` depends, whether or not they exist."""
+    try:
+        parsed = parse_source(source)
+    except CheckpointError:
+        return []
+    return [*download_paths(parsed), *HeaderCache(parsed).paths()]
 
 
 def _read(source: HubSource, network: bool, progress: Callable[[str], None]) -> Checkpoint:

@@ -7,17 +7,24 @@ import time
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from .choose import CONFIG_NAME
 from .hub_downloads import read_ref
 from .hub_source import COMMIT, HubSource
-from .messages import naming
 from .model import Checkpoint, Stored
 
 _FORMAT_VERSION = 1
 _REF_LIFETIME_SECONDS = 24 * 60 * 60
+
+
+@dataclass(eq=False)
+class Uncached(Checkpoint):
+    """The cache could not be written, so the text of `config` is here instead of on disk."""
+
+    config_text: bytes = b""
 
 
 class HeaderCache:
@@ -31,6 +38,10 @@ class HeaderCache:
 
     def last_commit(self) -> str | None:
         return self._source.revision if self._pinned else read_ref(self._ref)
+
+    def paths(self) -> list[Path]:
+        commit = self.last_commit()
+        return [self._ref, *(self._files(commit) if commit else ())]
 
     def is_fresh(self) -> bool:
         """Whether the revision can be taken not to have moved since `last_commit`."""
@@ -57,17 +68,22 @@ class HeaderCache:
         entry = {"kinds": list(kinds), "tensors": {key: kinds[stored] for key, stored in tensors.items()}}
         body = json.dumps(entry, separators=(",", ":")).encode()
         headers, config = self._files(commit)
-        if config_text is None:
-            with suppress(OSError):
-                config.unlink()
-        else:
-            _write_atomically(config, config_text)
-        _write_atomically(headers, _seal(body, config_text or b"") + b"\n" + body)
+        try:
+            if config_text is None:
+                config.unlink(missing_ok=True)
+            else:
+                _write_atomically(config, config_text)
+            _write_atomically(headers, _seal(body, config_text or b"") + b"\n" + body)
+        except OSError:
+            if config_text is None:
+                return Checkpoint(self._source.name, "safetensors", tensors)
+            return Uncached(self._source.name, "safetensors", tensors, config=config, config_text=config_text)
         return self._checkpoint(commit, tensors)
 
     def remember(self, commit: str) -> None:
         if not self._pinned:
-            _write_atomically(self._ref, commit.encode())
+            with suppress(OSError):  # the revision is then looked up again next time
+                _write_atomically(self._ref, commit.encode())
 
     def _files(self, commit: str) -> tuple[Path, Path]:
         entry = self._folder / commit / _file_name(f"/{self._source.path}")
@@ -94,13 +110,12 @@ def _seal(body: bytes, config_text: bytes) -> bytes:
 
 def _write_atomically(path: Path, data: bytes) -> None:
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    with naming(f"cannot write the header cache in {path.parent}"):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(data)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _user_cache_folder() -> Path:

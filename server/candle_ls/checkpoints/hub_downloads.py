@@ -3,24 +3,34 @@
 import os
 from pathlib import Path
 
+from .folders import nearby, read_local
 from .hub_source import COMMIT, HubSource
-from .local import read_checkpoint
 from .model import Checkpoint
 
 
 def read_downloaded(source: HubSource) -> Checkpoint | None:
     """None if nothing of the source is there; CheckpointError if what is there is no whole checkpoint."""
-    repository = _cache_folder() / source.folder_name
-    ref = repository / "refs" / source.revision
-    commit = source.revision if COMMIT.fullmatch(source.revision) else read_ref(ref)
-    if commit is None:
+    path = _snapshot_path(source)
+    if path is None or not os.path.exists(path):
         return None
-    path = repository / "snapshots" / commit / source.path
-    if not os.path.exists(path):
-        return None
-    checkpoint = read_checkpoint([path])
-    checkpoint.watched += (ref,)
+    checkpoint = read_local([path])
+    checkpoint.watched += (_ref(source),)
     return checkpoint
+
+
+def download_paths(source: HubSource) -> list[Path]:
+    """What changes when the source is downloaded, updated or deleted."""
+    path = _snapshot_path(source)
+    return [_ref(source), *(nearby(path) if path else ())]
+
+
+def _ref(source: HubSource) -> Path:
+    return _cache_folder() / source.folder_name / "refs" / source.revision
+
+
+def _snapshot_path(source: HubSource) -> Path | None:
+    commit = source.revision if COMMIT.fullmatch(source.revision) else read_ref(_ref(source))
+    return _cache_folder() / source.folder_name / "snapshots" / commit / source.path if commit else None
 
 
 def read_ref(ref: Path) -> str | None:
