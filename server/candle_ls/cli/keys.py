@@ -30,8 +30,8 @@ def run(options: Options, selection: Selection, terminal: Terminal) -> int:
             return json.dumps(_as_json(selection, record, rows))
         return "\n".join(_as_text(selection, terminal, record, rows)) if rows or not wanted else ""
 
-    def summarise(records: list[Record]) -> dict[tuple[bool, Order], str]:
-        return {(not record.is_bound, order_of(record.entry)): describe(record) for record in records}
+    def summarise(records: list[Record]) -> dict[tuple[bool, Order, int], str]:
+        return {_order(selection, record): describe(record) for record in records}
 
     if options.format == "nnef":
         record = _only(selection.records())
@@ -46,6 +46,11 @@ def run(options: Options, selection: Selection, terminal: Terminal) -> int:
             terminal.note(f"no function in {options.path} loads tensors")
     wanted.report(terminal)
     return 0
+
+
+def _order(selection: Selection, record: Record) -> tuple[bool, Order, int]:
+    """Bound models first, and the bindings of one entry as they are written."""
+    return not record.is_bound, order_of(record.entry), selection.workspace.records(record.entry).index(record)
 
 
 def _only(records: list[Record]) -> Record:
