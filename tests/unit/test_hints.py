@@ -75,6 +75,35 @@ def test_shared_helper_shows_the_bound_model_first(crate):
     assert (hint.label, hint.tooltip) == ("bound.weight +", "bound.weight\nother.weight")
 
 
+def test_one_caller_gives_no_plus_though_it_is_wrapped_and_tried_twice(crate):
+    source = """
+        fn query(vb: VarBuilder) -> Result<Linear> { linear_no_bias(4, 4, vb.pp("query")) }
+        fn layer(vb: VarBuilder) -> Result<Linear> { query(vb.pp("attn")) }
+        fn load(vb: VarBuilder) -> Result<Linear> { layer(vb.clone()).or_else(|_| layer(vb.pp("bert"))) }
+        fn classifier(vb: VarBuilder) -> Result<Linear> { layer(vb.pp("base")) }
+    """
+    hint = crate(source).hints(HintSettings(builders=False))[0]
+    assert hint.label == "attn.query.weight"
+    assert hint.tooltip.split() == ["attn.query.weight", "bert.attn.query.weight", "base.attn.query.weight"]
+
+
+def test_line_that_one_model_uses_twice_has_a_plus(crate):
+    source = """
+        fn query(vb: VarBuilder) -> Result<Linear> { linear_no_bias(4, 4, vb.pp("query")) }
+        fn layer(vb: VarBuilder) -> Result<Linear> { query(vb) }
+        fn load(vb: VarBuilder) -> Result<Linear> { layer(vb.pp("encoder"))?; layer(vb.pp("decoder")) }
+    """
+    assert crate(source).hints(HintSettings(builders=False))[0].label == "encoder.query.weight +"
+
+
+def test_builder_shows_the_try_that_the_checkpoint_fits(crate):
+    source = """
+        fn layer(vb: VarBuilder) -> Result<Tensor> { vb.get(4, "w") }
+        fn load(vb: VarBuilder) -> Result<Tensor> { layer(vb.pp("old")).or_else(|_| layer(vb.pp("new"))) }
+    """
+    assert [hint.label for hint in crate(source, checkpoint={"new.w": [4]}).hints()[:2]] == ["new", "new.w"]
+
+
 def test_long_hint_is_cut_from_the_left_and_whole_in_its_tooltip(crate):
     source = 'fn load(vb: VarBuilder) { linear(4, 4, vb.pp("encoder.attention.self.query")); }'
     [hint] = crate(source).hints(HintSettings(builders=False, max_length=26))

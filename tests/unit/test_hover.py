@@ -1,5 +1,7 @@
 import pytest
 
+from candle_ls.ide.escape import without_markdown
+
 LAYERS = """
     fn layer(vb: VarBuilder) -> Result<Linear> {
         lin$0ear(4, 8, vb.pp("up"))
@@ -52,6 +54,41 @@ def test_backing_of_each_tensor_is_named(crate, root, kind):
     text = crate(f'fn main() {{ let vb = VarBuilder::{root}; batch_$0norm(4, 1e-5, vb.pp("bn"))?; }}').hover()
     assert f"| `bn.weight` | `[4]` | {kind} |" in text
     assert "| `bn.running_mean` | `[4]` | buffer" in text
+
+
+SHARED = """
+    fn dense(biased: bool, vb: VarBuilder) -> Result<Linear> { line$0ar_b(4, 4, biased, vb) }
+    fn load(wide: bool, biased: bool, vb: VarBuilder) -> Result<()> {
+        if wide {
+            dense(biased, vb.pp("a"))?;
+        }
+        for name in ["b"] { dense(false, vb.pp(name))?; }
+        dense(false, vb.pp("c"))?;
+        dense(false, vb.pp("d"))?;
+        Ok(())
+    }
+"""
+
+
+def test_one_caller_is_shown_without_its_conditions_and_the_others_share_a_line(crate):
+    text = crate(SHARED).hover()
+    assert text.count("**linear\\_b**") == 1
+    assert "| `a.weight` | `[4, 4]` | |\n| `a.bias` | `[4]` | `biased` |" in text
+    assert "wide" not in text
+    assert text.endswith("\n\nOther callers read `b.weight` or `c.weight`, and 1 more.")
+
+
+def test_caller_whose_load_fails_is_the_one_shown(crate):
+    stored = {"a.weight": [4, 4], "a.bias": [4], "b.weight": [4, 4], "d.weight": [4, 4]}
+    assert "| `c.weight` | `[4, 4]` | **missing** |" in crate(SHARED, checkpoint=stored).hover()
+
+
+def test_plain_text_has_the_keys_as_they_are_and_no_marks(crate):
+    source = 'fn my_load(vb: VarBuilder) -> Result<Linear> { linear_no$0_bias(1, 2, vb.pp("`a`|**b**")) }'
+    text = without_markdown(crate(source).hover())
+    assert text.startswith("linear_no_bias: 1 tensor")
+    assert "| `a`|**b**.weight | [2, 1] |\n\nvia my_load" in text
+    assert ":-" not in text
 
 
 def test_var_shows_its_shape(crate):

@@ -3,6 +3,10 @@
 import re
 
 _BACKTICKS = re.compile(r"`+")
+# A code span, an escaped character, or the marks of bold text or of a link, as this module and hover write them.
+_OUR_MARKDOWN = re.compile(
+    r"\\(?P<escaped>.)|(?P<fence>`+)(?P<code>.+?)(?<!`)(?P=fence)(?!`)|\*\*|\[(?=`)|\]\(file:[^)]*\)"
+)
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>()#+!|~&$:@]")
 
 
@@ -26,6 +30,19 @@ def plain(text: str) -> str:
 def code_cell(text: str) -> str:
     """Renderers disagree on a backslash in front of an escaped bar, so none is left there."""
     return code(text.replace("\\|", "\\u{5c}|")).replace("|", "\\|")
+
+
+def without_markdown(markdown: str) -> str:
+    """For a client that shows only plain text. Tables are padded so that they line up without their marks."""
+    lines = (line for line in markdown.split("\n") if not line.startswith("| :-"))
+    return "\n".join(_OUR_MARKDOWN.sub(_unmarked, line) for line in lines)
+
+
+def _unmarked(found: re.Match[str]) -> str:
+    if found["code"] is None:
+        return found["escaped"] or ""
+    text = found["code"][1:-1] if len(found["fence"]) > 1 else found["code"]
+    return text.replace("\\|", "|") if found.string.startswith("|") else text
 
 
 def rust_string(text: str, is_format: bool = False) -> str:

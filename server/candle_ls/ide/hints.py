@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..analysis.record import Record
+from ..analysis.record import Record, Visit
 from ..analysis.workspace import Workspace
+from ..infer.values import LOADS
 from ..project.definitions import Function
 from ..project.modules import Module
 from ..syntax import ir
@@ -29,43 +30,69 @@ class Hint(NamedTuple):
     tooltip: str  # plain text
 
 
+class _Variant(NamedTuple):
+    """What a hint says for one way of getting to its function."""
+
+    label: Label
+    record: Record
+    visit: Visit
+
+
 def hints_in(workspace: Workspace, module: Module, span: range, settings: HintSettings) -> list[Hint]:
     hints: dict[int, Hint] = {}
     loaders = workspace.entries.loaders_in(module)
     shown = (one for one in loaders if one.span and one.span.start <= span.stop and one.span.stop > span.start)
     for function, records in workspace.records_for(shown).items():
-        for end, labels in _labels(function, records, settings):
+        for end, variants in _variants(function, records, settings):
             if span.start <= (offset := function.span.start + end) <= span.stop:
-                hints.setdefault(offset, _hint(offset, labels, settings.max_length))
+                hints.setdefault(offset, _hint(offset, variants, settings.max_length))
     return sorted(hints.values())
 
 
-def _hint(offset: int, labels: list[Label], most: int) -> Hint:
-    others = " +" * (len(labels) > 1)
-    return Hint(
-        offset,
-        printable(labels[0].cut_to(most - len(others))) + others,
-        "\n".join(printable(str(label)) for label in labels),
-    )
+def _hint(offset: int, variants: list[_Variant], most: int) -> Hint:
+    shown = variants[0]
+    mark = " +" if any(_is_another_use(variant, shown) for variant in variants) else ""
+    labels = dict.fromkeys(printable(str(variant.label)) for variant in variants)
+    return Hint(offset, printable(shown.label.cut_to(most - len(mark))) + mark, "\n".join(labels))
 
 
-def _labels(function: Function, records: list[Record], settings: HintSettings) -> Iterator[tuple[int, list[Label]]]:
+def _is_another_use(variant: _Variant, shown: _Variant) -> bool:
+    """A model that is wrapped under a prefix, or tried again under one, still has one use for each of its lines."""
+    if variant.label == shown.label:
+        return False
+    if variant.record is shown.record:
+        is_second_try = any(literal.flags & LOADS for literal in {*variant.visit.guard} ^ {*shown.visit.guard})
+        return not is_second_try
+    return _caller_of(variant.visit) is not _caller_of(shown.visit)
+
+
+def _caller_of(visit: Visit) -> object:
+    return visit.caller.code if visit.caller else None
+
+
+def _variants(
+    function: Function, records: list[Record], settings: HintSettings
+) -> Iterator[tuple[int, list[_Variant]]]:
     """Each with its offset in the function."""
     usage, text = usage_of(function, records), function.item.text
     for node, loads in usage.loads.items() if settings.loads else ():
         live = [load for load in loads[:_MAX_CALLERS] if load.live_passes]
         if live and _is_the_load_itself(node, live[0]):
-            yield node.end + text.startswith(b"?", node.end), list(dict.fromkeys(map(load_label, live)))
+            end = node.end + 1 if text.startswith(b"?", node.end) else node.end
+            yield end, [_Variant(load_label(load), load.record, load.site.visit) for load in live]
     parameters = zip(function.body.parameters, function.signature.parameters, strict=False)
     ends = {pattern.slot: one.end for pattern, one in parameters if type(pattern) is ir.Bind and one.name != "self"}
     for slot, callers in usage.builders.items() if settings.builders else ():
         node = callers[0][1][0].node
         if type(slot) is int and (slot in ends or type(node) is ir.Let):
-            labels = list(
-                dict.fromkeys(Label(prefix) for _, passes in callers[:_MAX_CALLERS] for prefix in prefixes_of(passes))
-            )
-            if labels and (slot in ends or labels != [Label(ROOT)]):
-                yield ends.get(slot, node.end), labels
+            variants = [
+                _Variant(Label(prefix), record, passes[0].visit)
+                for record, passes in callers[:_MAX_CALLERS]
+                for prefix in prefixes_of(passes)
+            ]
+            is_only_root = all(variant.label == Label(ROOT) for variant in variants)
+            if variants and (slot in ends or not is_only_root):
+                yield ends.get(slot, node.end), variants
 
 
 def _is_the_load_itself(node: ir.Located, load: Load) -> bool:

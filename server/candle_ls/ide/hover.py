@@ -1,13 +1,15 @@
 """Hover: what a call reads, what a builder stands for, and what an entry amounts to."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..analysis.families import Family, fold, shape_text, status_of
-from ..analysis.record import LIVE, Record, Request, Seen, Site, name_spot
-from ..analysis.rows import merged
+from ..analysis.record import LIVE, Fate, Record, Request, Seen, Site, name_spot
+from ..analysis.rows import Row, key_text, merged
 from ..analysis.workspace import Workspace
 from ..infer.events import Prefix, Training
+from ..infer.logic import disj, given
 from ..infer.show import show_key
 from ..infer.structure import builders_in
 from ..infer.values import Seq
@@ -20,9 +22,9 @@ from .summary import fit_of, size_summary
 from .usage import usage_of
 
 _MAX_ROWS = 12
-_MAX_CALLERS = 5
+_MAX_PREFIXES = 5
+_MAX_OTHER_CALLERS = 2  # that are named
 _MAX_PADDED = 80
-_RULE = "\n\n---\n\n"
 _STATUS = {"found": "found", "missing": "**missing**", "absent": "not there", "skipped": "not reached", "unchecked": ""}
 _BACKING = {"varmap": "trainable `Var`", "file": "frozen tensor", "zeros": "zeros"}
 
@@ -46,10 +48,9 @@ def hover_at(workspace: Workspace, module: Module, offset: int) -> Hover | None:
     at, records = offset - function.span.start, workspace.records_reaching(function)
     name = name_spot(function)
     if name.start <= at <= name.end:
-        record = (
-            workspace.record(function) if function in workspace.bound or workspace.entries.is_entry(function) else None
-        )
-        return Hover(name.place, _entry_text(record)) if record and record.requests else None
+        is_entry = function in workspace.bound or workspace.entries.is_entry(function)
+        own = [record for record in workspace.records(function) if record.requests] if is_entry else []
+        return Hover(name.place, "\n\n".join(map(_entry_text, own))) if own else None
     usage = usage_of(function, records)
     for slot, start, end in function.body.mentions:
         if start <= at <= end and slot in usage.builders:
@@ -60,7 +61,7 @@ def hover_at(workspace: Workspace, module: Module, offset: int) -> Hover | None:
             place, title = function.place(*span), _name_of(function, node)
             if node in usage.loads:
                 callers = [_Caller(one.record, one.site, f"**{plain(title)}**", one.shown) for one in usage.loads[node]]
-                return Hover(place, _sections(callers))
+                return Hover(place, _callers_text(callers))
             if node in usage.variables:
                 return Hover(place, _variable_text(usage.variables[node]))
             return _builder_hover(place, title, usage.builders[node])
@@ -95,17 +96,17 @@ def _name_of(function: Function, node: ir.Located) -> str:
 def _entry_text(record: Record) -> str:
     fit = fit_of(record)
     lines = [f"**{plain(record.entry.short_name)}**: {size_summary(record)}"]
-    return "\n\n".join(lines + ([f"{plain(fit.name)}: {fit.summary}"] if fit else []))
+    return "\n\n".join(lines + ([f"{plain(fit.name)}: {plain(fit.summary)}"] if fit else []))
 
 
 def _builder_hover(place: Place, name: str, callers: list[tuple[Record, list[Seen[Prefix]]]]) -> Hover | None:
     sections = []
     for record, passes in callers:
         if prefixes := prefixes_of(passes):
-            where = "the root" if prefixes == [ROOT] else " or ".join(map(code, prefixes[:_MAX_CALLERS]))
+            where = "the root" if prefixes == [ROOT] else " or ".join(map(code, prefixes[:_MAX_PREFIXES]))
             requests = list(dict.fromkeys(request for seen in passes for request in _requests_under(record, seen)))
             sections.append(_Caller(record, passes[0], f"**{plain(name)}** at {where}", requests))
-    return Hover(place, _sections(sections)) if sections else None
+    return Hover(place, _callers_text(sections)) if sections else None
 
 
 def _requests_under(record: Record, seen: Seen[Prefix]) -> Iterator[Request]:
@@ -116,17 +117,41 @@ def _requests_under(record: Record, seen: Seen[Prefix]) -> Iterator[Request]:
                 yield request
 
 
-def _sections(callers: list[_Caller]) -> str:
-    """One for each caller that gives other keys."""
-    unique: dict[object, _Caller] = {}
-    for caller in callers:
-        unique.setdefault((caller.heading, *(request.key for request in caller.requests[:_MAX_ROWS])), caller)
-    texts = [_section(*caller) for caller in list(unique.values())[:_MAX_CALLERS]]
-    return _RULE.join(texts + [f"and {len(unique) - len(texts)} more callers"] * (len(unique) > len(texts)))
+def _callers_text(callers: list[_Caller]) -> str:
+    """In full for the first caller, or for one whose load fails here. The others share a line."""
+    failing = (caller for caller in callers if any(request.fate is Fate.FAILS for request in caller.requests))
+    shown = next(failing, callers[0])
+    own_keys = {key_text(request.key) for request in shown.requests}
+    examples = dict.fromkeys(_key_not_in(own_keys, caller) for caller in callers)
+    others = [key for key in examples if key]
+    if not others:
+        return _section(*shown)
+    named = " or ".join(map(code, others[:_MAX_OTHER_CALLERS]))
+    more = f", and {len(others) - _MAX_OTHER_CALLERS} more" if len(others) > _MAX_OTHER_CALLERS else ""
+    return f"{_section(*shown)}\n\nOther callers read {named}{more}."
+
+
+def _key_not_in(keys: set[str], caller: _Caller) -> str | None:
+    return next((key for request in caller.requests if (key := key_text(request.key)) not in keys), None)
+
+
+def _rows_at(record: Record, site: Site, requests: list[Request]) -> list[Row]:
+    """Given that the function runs. Whether it does, and which file its builder reads, is its callers' business."""
+    alike: dict[object, list[Row]] = {}
+    for row in merged(record, requests):
+        alike.setdefault((row.key, row.shape, status_of(row)), []).append(row)
+    return [
+        replace(
+            rows[0],
+            condition=given(disj(row.condition for row in rows), set(site.visit.guard)),
+            is_optional=rows[0].is_optional and site.visit.is_required,
+        )
+        for rows in alike.values()
+    ]
 
 
 def _section(record: Record, site: Site, heading: str, requests: list[Request]) -> str:
-    rows = list(merged(record, requests))
+    rows = _rows_at(record, site, requests)
     families = fold(rows)
     if not families:
         return f"{heading}\n\n{_via(site)}"

@@ -69,7 +69,15 @@ def usage_of(function: Code, records: Iterable[Record]) -> Usage:
             )
     for loads_here in usage.loads.values():
         loads_here.sort(key=lambda load: not load.live_passes)
+    for callers in usage.builders.values():
+        callers.sort(key=lambda caller: _is_abandoned(caller[0], caller[1][0].visit))
     return usage
+
+
+def _is_abandoned(record: Record, visit: Visit) -> bool:
+    """With this checkpoint, the code recovers from all that the call reads, or does not get to it."""
+    requests = record.requests[visit.first : visit.last]
+    return bool(requests) and not any(request.fate in LIVE for request in requests)
 
 
 def _is_called_nearby(visit: Visit) -> bool:
