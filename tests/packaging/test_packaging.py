@@ -74,7 +74,7 @@ def test_wheel_has_the_package_and_its_metadata(wheel, repository):
         names = set(archive.namelist())
         metadata = message_from_bytes(archive.read(f"{info}/METADATA"))
     sources = set(run("git", "ls-files", cwd=repository / "server").splitlines())
-    assert {name for name in names if not name.startswith(info)} == sources
+    assert {name for name in names if not name.startswith(info)} == sources | {"candle_ls/diagnostics.md"}
     assert f"{info}/licenses/LICENSE" in names
     assert (metadata["License-Expression"], metadata["Requires-Python"]) == ("MIT", ">=3.11")
     assert metadata["Description-Content-Type"] == "text/markdown"

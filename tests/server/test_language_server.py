@@ -162,7 +162,7 @@ async def test_quick_fix_completion_lens_and_symbol(client, crate):
     assert "0 of 1 tensors read" in client.messages[-1].message
 
     [symbol] = await client.workspace_symbol_async(types.WorkspaceSymbolParams("cannot find tensor up.weight"))
-    assert (symbol.location.uri, symbol.location.range.start.line) == (main.with_name("block.rs").as_uri(), 1)
+    assert (symbol.location.uri, symbol.location.range.start.line) == (main.as_uri(), 3)
     assert not await client.workspace_symbol_async(types.WorkspaceSymbolParams("weight"))
 
 
@@ -176,6 +176,7 @@ async def test_tree_and_the_edit_that_binds_a_checkpoint(client, crate):
         ("up.weight", "[8, 4]", "unchecked")
     ]
 
+    write_hollow_checkpoint(demo.folder / 'a "b".safetensors', {"up.weight": [8, 4]})
     binding = name | {"entry": model["entry"], "checkpoint": str(demo.folder / 'a "b".safetensors')}
     [[edit]] = (await client.protocol.send_request_async("candle-ls/bindCheckpoint", binding)).changes
     assert edit.newText.endswith('entry = "load"\ncheckpoint = "a \\"b\\".safetensors"\n')

@@ -161,6 +161,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def short_size(size: Size) -> str:
+    """One figure with its unit, or nothing where only a formula could say it."""
+    kinds = {"parameters": size.parameters, "conditional parameters": size.conditional, "buffer values": size.buffers}
+    for unit, total in kinds.items():
+        if total.count != 0:
+            return f"{short_count(total.count)} {unit}" if type(total.count) is int else ""
+    return ""
+
+
 def summary(size: Size) -> str:
     """In a few words, leaving out what only a formula could say."""
     parts = []

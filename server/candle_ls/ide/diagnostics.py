@@ -15,8 +15,10 @@ from ..project.definitions import Place
 from ..project.files import File
 from ..project.manifest import ProjectError
 from ..project.modules import Module
+from .models import is_chosen
 
 SETTINGS, INPUT = "settings", "unreadable-input"
+UNVERIFIED = "unverified"
 
 
 class Problem(NamedTuple):
@@ -57,7 +59,7 @@ def overview(session: Session, open_files: Iterable[Path]) -> Overview:
     return Overview(problems, notices, bool(modules))
 
 
-def _records_of(workspace: Workspace, modules: list[Module]) -> list[Record]:
+def records_of(workspace: Workspace, modules: list[Module]) -> list[Record]:
     records = workspace.bound_records()
     for module in modules:
         for own in workspace.records_for(workspace.entries.loaders_in(module)).values():
@@ -66,27 +68,33 @@ def _records_of(workspace: Workspace, modules: list[Module]) -> list[Record]:
 
 
 def findings_in(workspace: Workspace, modules: list[Module]) -> list[tuple[Finding, Record]]:
-    files, records = {module.file for module in modules}, _records_of(workspace, modules)
+    files, records = {module.file for module in modules}, records_of(workspace, modules)
     shown = [
         (finding, record)
         for finding, record in reported(records, workspace.settings)
-        if finding.place.file in files or (record.is_bound and finding.code not in ABOUT_THE_UNKNOWN)
+        if finding.place.file in files or _bears_on_a_verdict(finding, record)
     ]
     return sorted(
         shown, key=lambda pair: (pair[0].place.file.path, pair[0].place.start, SEVERITIES.index(pair[0].severity))
     )
 
 
+def _bears_on_a_verdict(finding: Finding, record: Record) -> bool:
+    """Such a finding is shown even while its file is closed."""
+    return finding.code == UNVERIFIED or (is_chosen(record) and finding.code not in ABOUT_THE_UNKNOWN)
+
+
 def _unusable(workspace: Workspace, modules: list[Module]) -> Iterator[Problem]:
     files = workspace.project.files
     for path, message in workspace.settings.problems:
         yield Problem(_mention(files.get(path), f"metadata.{TOOL}"), SETTINGS, "warning", message, [])
-    for record in _records_of(workspace, modules):
+    for record in records_of(workspace, modules):
         if record.problem is None:
             continue
         entry, binding, message = record.entry, record.binding, record.problem
-        places = [name_spot(entry).place] * workspace.project.owns(entry.module)
-        places += [_mention(files.get(binding.manifest), f'"{binding.entry}"')] if binding and binding.manifest else []
+        places = [name_spot(entry).place] if workspace.project.owns(entry.module) else []
+        if binding and binding.manifest:
+            places.append(_mention(files.get(binding.manifest), f'"{binding.entry}"'))
         yield from (Problem(place, INPUT, "warning", message, []) for place in places)
 
 

@@ -1,7 +1,9 @@
 """One line on an entry: how many tensors it has, and how well its checkpoint fits."""
 
-from typing import NamedTuple
+from pathlib import PurePath
+from typing import Literal, NamedTuple
 
+from ..analysis.inputs import HUB
 from ..analysis.ledger import ledgers_of
 from ..analysis.record import Record
 from ..analysis.rows import Row, rows_of
@@ -12,7 +14,8 @@ from ..checks.verdict import Kind, verdict_of
 class Fit(NamedTuple):
     name: str
     summary: str
-    verdict: Kind
+    verdict: Kind | None  # None unless it was checked
+    state: Literal["checked", "fetching", "unreadable"] = "checked"
 
 
 def size_summary(record: Record, rows: list[Row] | None = None, in_each_layer: int = 0) -> str:
@@ -35,9 +38,32 @@ def size_summary(record: Record, rows: list[Row] | None = None, in_each_layer: i
 
 
 def fit_of(record: Record) -> Fit | None:
+    """None if no checkpoint is bound."""
+    if record.problem:
+        return Fit(_unreadable_name(record), "cannot be read", None, "unreadable")
+    if record.is_fetching:
+        return Fit(_written_names(record), "fetching", None, "fetching")
     verdict, ledgers = verdict_of(record), ledgers_of(record)
-    if verdict is None or not ledgers:
+    if verdict is None:
         return None
+    if not ledgers:
+        return Fit(_written_names(record), verdict.text, verdict.kind)
     read, stored = sum(len(ledger.read) for ledger in ledgers), sum(len(ledger.tensors) for ledger in ledgers)
     names = ", ".join(dict.fromkeys(ledger.checkpoint.name for ledger in ledgers))
     return Fit(names, f"{verdict.text}, {read:,} of {stored:,} tensors read", verdict.kind)
+
+
+def _written_names(record: Record) -> str:
+    sources = record.binding.checkpoint if record.binding else ()
+    return ", ".join(map(_short_name, sources)) or "the checkpoint"
+
+
+def _unreadable_name(record: Record) -> str:
+    binding = record.binding
+    if binding and binding.config and str(binding.folder / binding.config) in (record.problem or ""):
+        return _short_name(binding.config)
+    return _written_names(record)
+
+
+def _short_name(source: str) -> str:
+    return source.removeprefix(HUB) if source.startswith(HUB) else PurePath(source).name or source

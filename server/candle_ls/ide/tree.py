@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..analysis.families import Family, fold, segments_of, shape_text, status_of
+from ..analysis.naming import module_site, naming_site
 from ..analysis.record import Record, Site
 from ..analysis.rows import Row
-from ..analysis.sites import common_site, own_site
 from ..analysis.size import Amount, amounts_of
 
 _WORST_FIRST = ("missing", "mismatch", "found")
@@ -28,10 +28,10 @@ class Node:
         statuses = {status_of(family.first) for family in self.families}
         return next((status for status in _WORST_FIRST if status in statuses), "unchecked")
 
-    @property
-    def site(self) -> Site:
-        requests = [family.first.first for family in self.families]
-        return own_site(common_site(requests) or requests[0])
+    def site(self, record: Record) -> Site:
+        if self.family:
+            return naming_site(record, self.family.first.first)
+        return module_site(record, [family.first.first for family in self.families], self.key)
 
     @property
     def ranges(self) -> str:

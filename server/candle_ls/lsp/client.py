@@ -17,6 +17,9 @@ class Client:
         workspace, window = params.capabilities.workspace, params.capabilities.window
         self._refreshes_hints = bool(workspace and workspace.inlay_hint and workspace.inlay_hint.refresh_support)
         self._refreshes_lenses = bool(workspace and workspace.code_lens and workspace.code_lens.refresh_support)
+        text = params.capabilities.text_document
+        formats = text.hover.content_format if text and text.hover else None
+        self.shows_markdown = not formats or types.MarkupKind.Markdown in formats
         self._shows_progress = bool(window and window.work_done_progress)
         # In a container, the editor's process may not be visible at all.
         self._process = params.process_id if params.process_id and _is_alive(params.process_id) else None
@@ -37,14 +40,15 @@ class Client:
     def publish(self, uri: str, diagnostics: list[types.Diagnostic], version: int | None) -> None:
         self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics, version))
 
-    def refresh(self, has_tree_view: bool) -> None:
+    def refresh(self) -> None:
         """Also after the edit of one file: beside another server, Neovim would draw our hints one edit late."""
         if self._refreshes_hints:
             self._server.workspace_inlay_hint_refresh(None)
         if self._refreshes_lenses:
             self._server.workspace_code_lens_refresh(None)
-        if has_tree_view:
-            self._server.protocol.notify("candle-ls/changed", {})
+
+    def refresh_models(self) -> None:
+        self._server.protocol.notify("candle-ls/changed", {})
 
     @contextmanager
     def progress(self, title: str) -> Iterator[Callable[[str], None]]:

@@ -7,11 +7,14 @@ from lsprotocol import types
 
 from ..analysis.record import Record, name_spot
 from ..analysis.rows import rows_of
-from ..analysis.size import short_count, size_of, summary
+from ..analysis.size import short_size, size_of, summary
+from ..analysis.workspace import Workspace
 from ..checks.finding import SEVERITIES
 from ..ide.diagnostics import Problem
 from ..ide.edits import Fix
 from ..ide.escape import printable
+from ..ide.explanations import explanation_uri
+from ..ide.models import model_id
 from ..ide.summary import fit_of, size_summary
 from ..ide.tree import Node, tree_of
 from ..project.definitions import Place
@@ -48,11 +51,13 @@ class Converter:
 
     def diagnostic(self, problem: Problem) -> types.Diagnostic:
         related = [types.DiagnosticRelatedInformation(self.location(place), text) for place, text in problem.related]
+        explanation = explanation_uri(problem.code)
         return types.Diagnostic(
             self.range(problem.place),
             printable(problem.message),
             types.DiagnosticSeverity(SEVERITIES.index(problem.severity) + 1),
             problem.code,
+            code_description=types.CodeDescription(explanation) if explanation else None,
             source=SOURCE,
             related_information=related or None,
         )
@@ -61,9 +66,10 @@ class Converter:
         edits = [types.TextEdit(self.range(Place(fix.file, start, end)), text) for start, end, text in fix.edits]
         return types.WorkspaceEdit(changes={self.uri(fix.file.path): edits})
 
-    def model(self, record: Record) -> dict[str, object]:
+    def model(self, workspace: Workspace, record: Record) -> dict[str, object]:
         fit = fit_of(record)
         return {
+            "id": model_id(workspace, record),
             "entry": record.name,
             "location": self.location(name_spot(record.entry).place),
             "summary": size_summary(record),
@@ -71,6 +77,8 @@ class Converter:
             and {
                 "name": printable(fit.name),
                 "summary": printable(fit.summary),
+                "state": fit.state,
+                "problem": record.problem and printable(record.problem),
                 "verdict": fit.verdict,
                 "ok": fit.verdict == "loads",
             },
@@ -79,13 +87,12 @@ class Converter:
 
     def _node(self, record: Record, node: Node) -> dict[str, object]:
         size, details = size_of(node.amounts(record)), node.describe(record)
-        count = short_count(size.parameters.count) if type(size.parameters.count) is int else ""
         return {
             "label": printable(node.label),
-            "description": printable(details if node.family else "  ".join(filter(None, [details, count]))),
+            "description": printable(details if node.family else "  ".join(filter(None, [details, short_size(size)]))),
             "tooltip": "\n".join(map(printable, filter(None, [node.key, details, summary(size)]))),
             "key": node.key,
             "status": node.status,
-            "location": self.location(node.site.place),
+            "location": self.location(node.site(record).place),
             "children": [self._node(record, child) for child in node.children],
         }

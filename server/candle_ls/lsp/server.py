@@ -6,8 +6,8 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 from lsprotocol import types
@@ -16,7 +16,7 @@ from pygls.io_ import StdoutWriter, run
 from pygls.lsp.server import LanguageServer
 
 from .. import __version__
-from . import features
+from . import actions, binding, features, protocol, search
 from .client import Client
 from .documents import Document, encoded, path_of
 from .settings import SECTION, EditorSettings, read_settings
@@ -27,19 +27,20 @@ _REQUESTS: list[tuple[str, Callable[[State, Any], object], object]] = [
     (types.TEXT_DOCUMENT_INLAY_HINT, features.inlay_hints, None),
     (types.TEXT_DOCUMENT_HOVER, features.hover, None),
     (types.TEXT_DOCUMENT_COMPLETION, features.completion, types.CompletionOptions(trigger_characters=['"', "."])),
-    (types.TEXT_DOCUMENT_CODE_ACTION, features.code_actions, types.CodeActionOptions([types.CodeActionKind.QuickFix])),
+    (types.TEXT_DOCUMENT_CODE_ACTION, actions.code_actions, types.CodeActionOptions([types.CodeActionKind.QuickFix])),
     (types.TEXT_DOCUMENT_CODE_LENS, features.code_lenses, None),
-    ("candle-ls/models", features.models, None),
-    ("candle-ls/bindCheckpoint", features.bind_checkpoint, None),
+    (protocol.MODELS, features.models, None),
+    (protocol.BIND_CHECKPOINT, binding.bind_checkpoint, None),
+    (protocol.BIND_CONFIG, binding.bind_config, None),
+    (protocol.SET_VALUE, binding.set_value, None),
 ]
 
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("candle-ls", __version__)
+        super().__init__("candle-ls", __version__, protocol_cls=protocol.Protocol)
         self.state: State | None = None
         self._documents: dict[str, Document] = {}
-        self._has_client_commands = False
         notifications: dict[str, Callable[[Any], None]] = {
             types.INITIALIZE: self._initialize,
             types.TEXT_DOCUMENT_DID_SAVE: self._look_at_disk,
@@ -55,8 +56,10 @@ class Server(LanguageServer):
                 types.TEXT_DOCUMENT_DID_CLOSE: self._close,
             }
         )
-        for method, answer, options in [*_REQUESTS, (types.WORKSPACE_SYMBOL, self._symbols, None)]:
+        for method, answer, options in _REQUESTS:
             self.feature(method, options)(self._on_worker(answer))
+        self.feature(types.WORKSPACE_SYMBOL)(self._on_worker(self._symbols))
+        self.feature(protocol.FIND_KEY)(self._on_worker(self._find_key))
 
     @property
     def _state(self) -> State:
@@ -81,8 +84,14 @@ class Server(LanguageServer):
         return self.thread()(handler)
 
     def _symbols(self, state: State, params: types.WorkspaceSymbolParams) -> object:
+        return search.workspace_symbols(state, params, self._folders())
+
+    def _find_key(self, state: State, params: protocol.FindKeyParams) -> object:
+        return search.find_key_lines(state, params, self._folders())
+
+    def _folders(self) -> list[Path]:
         uris = [*self.workspace.folders, self.workspace.root_uri or ""]
-        return features.workspace_symbols(state, params, [path for uri in uris if (path := path_of(uri))])
+        return [path for uri in uris if (path := path_of(uri))]
 
     def report_server_error(self, error: Exception, source: object) -> None:
         """pygls would show each fault in a pop-up. The log has them."""
@@ -92,7 +101,6 @@ class Server(LanguageServer):
     def _initialize(self, params: types.InitializeParams) -> None:
         client = Client(self, params)
         settings = self._settings(client, params.initialization_options)
-        self._has_client_commands = settings.client_commands
         if not settings.client_commands:
             self.command(features.SHOW_TENSORS)(self._on_worker(features.show_tensors))
         self.state = State(client, types.PositionEncodingKind(self.workspace.position_encoding).value, settings)
@@ -104,15 +112,18 @@ class Server(LanguageServer):
             return read_settings(written)
         except ValueError as error:
             client.say_once(f"the editor's settings are ignored: {error}")
-            # A mistake elsewhere must not turn the network back on.
-            return EditorSettings(network=not isinstance(written, dict) or written.get("network", True) is True)
+            # A mistake elsewhere must not turn the network back on, nor take the client's commands away.
+            given = written if isinstance(written, dict) else {}
+            return EditorSettings(
+                network=given.get("network", True) is True,
+                client_commands=given.get("clientCommands") is True,
+                client_prompts=given.get("clientPrompts") is True,
+            )
 
     def _configure(self, params: types.DidChangeConfigurationParams) -> None:
         if isinstance(params.settings, dict) and SECTION in params.settings:
             settings = self._settings(self._state.client, params.settings[SECTION])
-            self._state.later(
-                partial(self._state.configure, replace(settings, client_commands=self._has_client_commands))
-            )
+            self._state.later(partial(self._state.configure, settings))
 
     def _look_at_disk(self, params: object) -> None:
         self._state.worker.change(partial(self._state.poll, at_once=True), 0)

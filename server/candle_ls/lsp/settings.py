@@ -17,6 +17,7 @@ class EditorSettings:
     code_lens: bool = True
     network: bool = True
     client_commands: bool = False  # the client has the tree view, and its commands
+    client_prompts: bool = False  # the client has the commands that ask for a config or a value, and save Cargo.toml
 
 
 def read_settings(written: object) -> EditorSettings:
@@ -29,7 +30,8 @@ def read_settings(written: object) -> EditorSettings:
     converter.register_structure_hook(
         HintSettings, make_dict_structure_fn(HintSettings, converter, max_length=override(rename="maxLength"))
     )
-    renamed = {"code_lens": override(rename="codeLens"), "client_commands": override(rename="clientCommands")}
+    names = {"code_lens": "codeLens", "client_commands": "clientCommands", "client_prompts": "clientPrompts"}
+    renamed = {name: override(rename=written_as) for name, written_as in names.items()}
     structure = make_dict_structure_fn(EditorSettings, converter, **renamed)  # type: ignore[arg-type]
     if not isinstance(written, dict):
         raise ValueError("they are not an object")

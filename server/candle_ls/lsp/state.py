@@ -6,6 +6,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,11 +15,14 @@ from lsprotocol import types
 
 from ..analysis.inputs import NotYet, read_hub
 from ..analysis.session import Session
+from ..analysis.workspace import Workspace
 from ..checkpoints.model import Checkpoint, CheckpointError
 from ..ide.diagnostics import overview
+from ..project.manifest import ProjectError
+from ..project.modules import Module
 from .client import Client
 from .convert import Converter
-from .documents import Document
+from .documents import Document, path_of
 from .settings import EditorSettings
 from .worker import Worker
 
@@ -57,6 +62,12 @@ class State:
         self._is_stale = True
         self.answers.clear()
 
+    def locate(self, uri: str) -> tuple[Workspace, Module] | None:
+        path = path_of(uri)
+        with suppress(ProjectError):  # it is reported with the diagnostics
+            return self.session.locate(path) if path and path.suffix == ".rs" else None
+        return None
+
     def set_document(self, path: Path, document: Document | None) -> None:
         if document:
             self.documents[path] = document
@@ -66,10 +77,12 @@ class State:
         self.session.set_text(path, document.text if document else None)
 
     def configure(self, settings: EditorSettings) -> None:
+        """Which commands the client has is said once, at the start."""
         if settings.network != self.settings.network:
             self.session.inputs.forget_hub()
             self.session.reset()
-        self.settings = settings
+        old = self.settings
+        self.settings = replace(settings, client_commands=old.client_commands, client_prompts=old.client_prompts)
 
     def poll(self, at_once: bool = False) -> None:
         start = time.monotonic()
@@ -112,7 +125,9 @@ class State:
         for notice in notices:
             self.client.say_once(notice)
         if has_candle:
-            self.client.refresh(self.settings.client_commands)
+            self.client.refresh()
+        if self.settings.client_commands:  # the tree may show a file that is no longer open
+            self.client.refresh_models()
 
     def _fetch(self, source: str) -> Checkpoint:
         if not self.settings.network:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..analysis.deep_stack import start_with_deep_stack
+from ..analysis.inputs import NotYet
 
 _log = logging.getLogger(__name__)
 _SLOW_SECONDS = 0.4  # after which work shows progress, and lets other requests pass
@@ -36,6 +37,7 @@ class Worker:
         self._on_slow = on_slow
         self._changes: deque[Callable[[], None]] = deque()
         self._jobs: deque[Job] = deque()
+        self._awaiting_fetch: list[Job] = []  # tried again after each change, one of which delivers the checkpoint
         self._running: Job | None = None
         self._wake = threading.Condition()
         self._idle_at = float("inf")
@@ -103,10 +105,15 @@ class Worker:
     def _step(self, change: Callable[[], None] | None, job: Job | None) -> None:
         if change:
             change()
+            with self._wake:
+                self._jobs += self._awaiting_fetch
+            self._awaiting_fetch = []
         elif job and not job.future.done():
             with suppress(InvalidStateError):
                 try:
                     result = job.work()
+                except NotYet:
+                    self._awaiting_fetch.append(job)
                 except Exception as error:
                     job.future.set_exception(error)
                 else:

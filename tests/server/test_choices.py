@@ -1,0 +1,124 @@
+"""The quick fixes for what is not known, and the choices of a checkpoint, a config or a value."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import pytest
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from candle_ls.analysis.settings import CODES
+from candle_ls.ide.diagnostics import INPUT, SETTINGS, overview
+from candle_ls.ide.explanations import explanation_uri
+from candle_ls.lsp import actions, binding, features
+from candle_ls.lsp.protocol import BindConfigParams, ModelsParams, SetValueParams
+from candle_ls.lsp.settings import EditorSettings
+from stress.editing import EVERYTHING, Editor
+
+CONFIG = "#[derive(serde::Deserialize)]\npub struct Config { bias: bool, depth: usize, name: String }\n"
+
+
+def opened(demo, can_ask=True):
+    editor = Editor("utf-8")
+    editor.state.settings = EditorSettings(network=False, client_prompts=can_ask)
+    editor.open(demo.main)
+    return editor.state
+
+
+def document(demo):
+    return types.TextDocumentIdentifier(demo.main.as_uri())
+
+
+def offered(state, demo):
+    params = types.CodeActionParams(document(demo), EVERYTHING, types.CodeActionContext([]))
+    return {action.title: action for action in actions.code_actions(state, params)}
+
+
+def write(state, edit):
+    """And returns the codes that are left."""
+    [(uri, changes)] = edit.changes.items()
+    path = Path(url2pathname(urlsplit(uri).path))
+    file, text = state.session.files.get(path), path.read_bytes()
+    for change in reversed(changes):
+        start, end = (state.convert.offset(file, at) for at in (change.range.start, change.range.end))
+        text = text[:start] + change.new_text.encode() + text[end:]
+    path.write_bytes(text)
+    open_files = list(state.documents)
+    state.set_document(path, None)
+    state.poll(at_once=True)
+    return [problem.code for problem in overview(state.session, open_files).problems]
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Set `cfg.bias` to true in Cargo.toml",
+        "Use config.json as the config of `load`",
+        "Allow `conditional-tensor` here",
+    ],
+)
+def test_each_edit_clears_a_conditional_tensor(crate, title):
+    demo = crate(CONFIG + 'pub fn load(cfg: &Config, vb: VarBuilder) {\n    linear_b(2, 2, cfg.bias, vb.pp("a"));\n}\n')
+    (demo.folder / "config.json").write_text('{"bias": true, "depth": 1, "name": "a"}')
+    (demo.folder / "tokenizer_config.json").write_text('{"model_max_length": 512}')
+    state = opened(demo, can_ask=False)
+    fixes = offered(state, demo)
+    assert len(fixes) == 4
+    assert write(state, fixes[title].edit) == []
+
+
+def test_only_the_value_that_a_finding_is_about_is_offered(crate):
+    body = "pub fn load(cfg: &Config, vb: VarBuilder) { for i in 0..cfg.depth { vb.pp(i).get(2, &cfg.name); } }"
+    demo = crate(CONFIG + body)
+    state = opened(demo)
+    assert list(offered(state, demo))[:-1] == ["Choose a config for `load`…", "Set `cfg.name` in Cargo.toml…"]
+    params = SetValueParams(text_document=document(demo), entry="load", name="cfg.name", value='say "hi"')
+    assert write(state, binding.set_value(state, params)) == []
+    assert demo.keys() == ['{i}.say "hi"']
+
+
+def test_no_comment_is_put_into_a_string(crate):
+    demo = crate('pub fn load(biased: bool, vb: VarBuilder) {\n    let _ = "a\nb"; linear_b(2, 2, biased, vb);\n}\n')
+    assert [title.split()[0] for title in offered(opened(demo), demo)] == ["Set", "Set"]
+
+
+@pytest.mark.parametrize(
+    ("derive", "text", "reason"),
+    [
+        (CONFIG, "{", "not valid JSON"),
+        (CONFIG, '{"weight_map": {}}', "the index of a checkpoint"),
+        (CONFIG.partition("\n")[2], '{"bias": true}', "would decide nothing"),
+    ],
+)
+def test_config_that_cannot_help_is_refused(crate, derive, text, reason):
+    demo = crate(derive + "pub fn load(cfg: &Config, vb: VarBuilder) { linear_b(2, 2, cfg.bias, vb); }")
+    (demo.folder / "mine.json").write_text(text)
+    params = BindConfigParams(text_document=document(demo), entry="load", config=str(demo.folder / "mine.json"))
+    with pytest.raises(JsonRpcException, match=reason):
+        binding.bind_config(opened(demo), params)
+
+
+def test_keys_lists_each_binding_of_an_entry(crate):
+    settings = '\n[[package.metadata.candle-ls.models]]\nentry = "load"\nset = {{ name = "{}" }}\n'
+    source = "pub fn load(name: &str, vb: VarBuilder) { vb.get(2, name); }"
+    assert crate(source, settings=settings.format("b") + settings.format("a")).keys() == ["b", "a"]
+
+
+def test_config_goes_to_the_binding_that_was_chosen(crate):
+    settings = '\n[[package.metadata.candle-ls.models]]\nentry = "load"\nprefix = "{}"\n'
+    source = CONFIG + "pub fn load(cfg: &Config, vb: VarBuilder) { vb.get(2, &cfg.name); }"
+    demo = crate(source, settings=settings.format("first") + settings.format("second"))
+    (demo.folder / "mine.json").write_text('{"bias": true, "depth": 1, "name": "w"}')
+    state = opened(demo)
+    _, second = features.models(state, ModelsParams(document(demo)))
+    params = BindConfigParams(text_document=document(demo), entry="load", id=second["id"], config="mine.json")
+    write(state, binding.bind_config(state, params))
+    assert demo.keys() == ["second.w", "first.{cfg.name}"]
+
+
+@pytest.mark.parametrize("code", [*CODES, SETTINGS, INPUT])
+def test_each_code_links_to_the_line_that_explains_it(code):
+    link = urlsplit(explanation_uri(code))
+    lines = Path(url2pathname(link.path)).read_text().split("\n")
+    assert code in lines[int(link.fragment.removeprefix("L")) - 1]
