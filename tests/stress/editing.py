@@ -15,6 +15,7 @@ from candle_ls.analysis.deep_stack import start_with_deep_stack
 from candle_ls.ide.diagnostics import overview
 from candle_ls.lsp import features
 from candle_ls.lsp.documents import Document
+from candle_ls.lsp.protocol import ModelsParams
 from candle_ls.lsp.settings import EditorSettings
 from candle_ls.lsp.state import State
 
@@ -40,7 +41,7 @@ def position(text, at, encoding):
 class Editor:
     def __init__(self, encoding):
         self.encoding = encoding
-        self.state = State(Silent(), encoding, EditorSettings())
+        self.state = State(Silent(), encoding, EditorSettings(network=False))
         self.buffers = {}
 
     def open(self, path, text=None):
@@ -77,6 +78,7 @@ class Editor:
             found[path, "hints"] = features.inlay_hints(state, types.InlayHintParams(name, EVERYTHING))
             found[path, "hover"] = features.hover(state, types.HoverParams(name, at))
             found[path, "lenses"] = features.code_lenses(state, types.CodeLensParams(name))
+            found[path, "models"] = features.models(state, ModelsParams(name))
         return found
 
     def fresh(self):
@@ -116,12 +118,16 @@ def random_step(editor, originals, chance):
         )
 
 
-def differences(files, steps, seed, compare_every=1):
+def differences(files, steps, seed, compare_every=1, change_inputs=None):
+    """`change_inputs` takes the random generator, and changes a file that is not Rust."""
     chance = random.Random(seed)
     editor = Editor(chance.choice(["utf-8", "utf-16"]))
     originals = {path: path.read_bytes().decode() for path in files}
     for step in range(steps):
-        random_step(editor, originals, chance)
+        if change_inputs and chance.random() < 0.5:
+            change_inputs(chance)
+        else:
+            random_step(editor, originals, chance)
         ours = editor.answers(step)
         if step % compare_every == 0:
             theirs = editor.fresh().answers(step)

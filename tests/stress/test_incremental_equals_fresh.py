@@ -1,4 +1,5 @@
 import pytest
+from changing_inputs import ChangingInputs
 from editing import differences
 
 SOURCE = """
@@ -42,4 +43,28 @@ def test_any_session_ends_where_a_new_server_would(crate, caplog, seed):
     binding = {"checkpoint": STORED, "config": {"depth": 3, "bias": False}} if seed % 2 else {}
     files = list(crate(SOURCE, **binding).folder.rglob("*.rs"))
     assert next(differences(files, 120, seed), None) is None
+    assert caplog.records == []
+
+
+MAIN = """
+    //- src/main.rs
+    fn main() -> anyhow::Result<()> {
+        let file = hf_hub::api::sync::Api::new()?.model("org/name".to_string()).get("model.safetensors")?;
+        let (dtype, device) = (candle_core::DType::F32, candle_core::Device::Cpu);
+        let vb = unsafe { candle_nn::VarBuilder::from_mmaped_safetensors(&[file], dtype, &device)? };
+        vb.get(4, "net.head.proj.bias")?;
+        Ok(())
+    }
+"""
+SOURCES = ["weights/model.safetensors", "weights", "shards", "shards/model.safetensors.index.json", "hf://org/name"]
+
+
+@pytest.mark.parametrize(("seed", "source"), list(enumerate(SOURCES * 2)))
+def test_so_does_one_in_which_checkpoints_configs_and_the_hub_cache_change(crate, caplog, monkeypatch, seed, source):
+    binding = f'[[package.metadata.candle-ls.models]]\nentry = "demo::load"\ncheckpoint = "{source}"\n'
+    folder = crate(SOURCE + MAIN, settings=binding).folder
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder.parent / "cache"))
+    monkeypatch.setenv("HF_HUB_CACHE", str(folder.parent / "hub"))
+    inputs = ChangingInputs(folder, folder.parent / "hub", STORED)
+    assert next(differences(list(folder.rglob("*.rs")), 150, seed, change_inputs=inputs.change), None) is None
     assert caplog.records == []
