@@ -48,11 +48,78 @@ vim.api.nvim_create_autocmd("BufWinEnter", {
   end,
 })
 
+local function complain(message)
+  vim.notify("candle-ls: " .. message, vim.log.levels.ERROR)
+end
+
+-- The server reads Cargo.toml from disk: its edits fit only the saved text, and do nothing until they are saved.
+local function write_manifest(edit, client)
+  local buffer = vim.uri_to_bufnr((next(edit.changes)))
+  if vim.bo[buffer].modified then
+    return complain("Cargo.toml has unsaved changes. Save it, and try again.")
+  end
+  vim.api.nvim_buf_call(buffer, function()
+    vim.cmd("silent edit") -- another program may have changed it since it was loaded
+  end)
+  vim.lsp.util.apply_workspace_edit(edit, client.offset_encoding)
+  vim.api.nvim_buf_call(buffer, function()
+    vim.bo.fixendofline = false
+    vim.cmd("silent update")
+  end)
+end
+
+-- A command that asks for one more parameter, and writes the edit with which the server answers.
+local function asking(method, parameter, options_for)
+  return function(command, context)
+    local client, params = vim.lsp.get_client_by_id(context.client_id), command.arguments[1]
+    local options = options_for(params)
+    vim.ui.input(options, function(answer)
+      if not answer or answer == "" then
+        return
+      end
+      params[parameter] = options.completion == "file" and vim.fn.fnamemodify(answer, ":p") or answer
+      client:request(method, params, function(failure, edit)
+        if failure then
+          complain("Nothing was changed. " .. failure.message)
+        else
+          write_manifest(edit, client)
+        end
+      end, context.bufnr)
+    end)
+  end
+end
+
+local commands = {
+  ["candle-ls.editManifest"] = function(command, context)
+    write_manifest(command.arguments[1], vim.lsp.get_client_by_id(context.client_id))
+  end,
+  ["candle-ls.pickConfig"] = asking("candle-ls/bindConfig", "config", function(params)
+    return { prompt = "Config for " .. params.entry .. ": ", completion = "file" }
+  end),
+  ["candle-ls.setValue"] = asking("candle-ls/setValue", "value", function(params)
+    return { prompt = "Value of " .. params.name .. ": " }
+  end),
+}
+
+-- Neovim does not follow the link of a diagnostic's code.
+vim.api.nvim_create_user_command("CandleExplain", function()
+  for _, diagnostic in ipairs(vim.diagnostic.get(0, { lnum = vim.fn.line(".") - 1 })) do
+    local link = diagnostic.source == "candle-ls" and vim.tbl_get(diagnostic, "user_data", "lsp", "codeDescription")
+    if link then
+      local page, line = link.href:match("^(.*)#L(%d+)$")
+      return vim.cmd(("sview +%s %s | normal! zt"):format(line, vim.fn.fnameescape(vim.uri_to_fname(page))))
+    end
+  end
+  complain("There is no finding on this line.")
+end, { desc = "Explain the candle-ls finding on this line" })
+
 ---@type vim.lsp.Config
 return {
   cmd = { "candle-ls", "server", "--stdio" },
   filetypes = { "rust" },
   root_markers = { "Cargo.lock", "Cargo.toml" },
+  init_options = { clientPrompts = true },
+  commands = commands,
   -- The server finds each file's workspace itself, so a jump into a dependency needs no second process.
   reuse_client = function(client, config)
     return client.name == config.name and not client:is_stopped()

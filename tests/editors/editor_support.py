@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ TOOLS = REPOSITORY / ".tools"
 SCRIPTS = Path(sys.executable).parent
 PATH_WITH_SERVER = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
 TIMEOUT_SECONDS = 120
+LSTM_CONFIG = '{"input_size": 8, "hidden_size": 4, "probed_layer": 2}'
 
 
 def find_program(name: str) -> Path:
@@ -85,6 +87,18 @@ def bind_transformer(examples: Path, shapes: dict[str, list[int]]) -> None:
     write_hollow_checkpoint(examples / "transformer/model.safetensors", shapes)
     with (examples / "transformer/Cargo.toml").open("a") as manifest:
         manifest.write('checkpoint = "model.safetensors"\n')
+
+
+def bindings_of(package: Path) -> list[dict]:
+    manifest = tomllib.loads((package / "Cargo.toml").read_text())
+    return manifest["package"].get("metadata", {}).get("candle-ls", {}).get("models", [])
+
+
+def copy_candle_transformers(folder: Path) -> Path:
+    """The copy that `cargo fetch` has put in Cargo's registry."""
+    home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+    source = next(home.glob("registry/src/*/candle-transformers-0.11.0"))
+    return shutil.copytree(source, folder / "candle-transformers")
 
 
 def replace_in(file: Path, old: str, new: str) -> None:

@@ -32,6 +32,22 @@ end
 return table.concat(lines, "\\n")
 """
 
+CHOOSE_FIX = """
+local title, typed = ...
+vim.ui.select = function(items, options, choose)
+  choose(vim.iter(items):find(function(item)
+    return options.format_item(item):find(title, 1, true)
+  end))
+end
+vim.ui.input = function(_, answer)
+  answer(typed)
+end
+vim.notify = function(message)
+  vim.g.notified = message
+end
+vim.lsp.buf.code_action()
+"""
+
 # Building candle for its build scripts and `cargo check` would take minutes, and hints need neither.
 RUST_ANALYZER_SETTINGS = {
     "cargo": {"buildScripts": {"enable": False}, "sysrootSrc": str(TOOLS / "rust-src/lib/rustlib/src/rust/library")},
@@ -90,6 +106,12 @@ class Neovim:
 
         eventually(check)
 
+    def expect_notified(self, text: str) -> None:
+        def check():
+            assert text in self.api.vars.get("notified", "")
+
+        eventually(check)
+
     def expect_hover(self, at: str, *texts: str) -> None:
         def check():
             self.go_to(at)
@@ -102,6 +124,11 @@ class Neovim:
 
         eventually(check)
         self.api.command("fclose!")
+
+    def fix(self, at: str, title: str, typed: str | None = None) -> None:
+        """Chooses a quick fix from the list that `gra` shows, and answers its question."""
+        self.go_to(at)
+        self.api.exec_lua(CHOOSE_FIX, title, typed)
 
     def expect_problems(self, *expected: tuple[str, str]) -> None:
         """Waits until our errors and warnings are just these, each a code and some text of its line."""

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from editor_support import REPOSITORY, bind_transformer, copy_examples, transformer_shapes
+from editor_support import LSTM_CONFIG, REPOSITORY, bind_transformer, bindings_of, copy_examples, transformer_shapes
 from neovim_driver import start_neovim
 
 from proof.hollow_checkpoint import write_hollow_checkpoint
@@ -36,6 +36,49 @@ def test_lstm_has_hover_hints_and_a_warning_that_an_edit_removes(neovim, example
 
     neovim.replace("layer_idx: 3", "layer_idx:\ncfg.probed_layer")
     neovim.expect_problems(("config-named", PROBE_CALL))
+
+
+def test_lstm_warning_is_explained_and_decided_by_a_value(neovim, examples):
+    neovim.open(examples / "lstm/src/lib.rs")
+    neovim.expect_problems(("config-named", PROBE_CALL))
+    neovim.go_to(PROBE_CALL)
+    neovim.api.command("CandleExplain")
+    assert neovim.api.current.buffer.name.endswith("diagnostics.md")
+    assert "config-named" in neovim.api.current.line
+    neovim.api.command("close")
+
+    neovim.fix("lstm(2 *", "Set `cfg.probed_layer`", typed="deep")
+    neovim.expect_notified("The value does not fit")
+    assert bindings_of(examples / "lstm") == []
+
+    neovim.fix("lstm(2 *", "Set `cfg.probed_layer`", typed="5")
+    neovim.expect_problems()
+    neovim.expect_drawn(PROBE_CALL, "rnn.", "l5")
+
+
+@pytest.mark.parametrize(("title", "name"), [("Use config.json", "config.json"), ("Choose a config", "deep.json")])
+def test_lstm_warning_is_decided_by_a_config(neovim, examples, title, name):
+    (examples / "lstm" / name).write_text(LSTM_CONFIG)
+    neovim.open(examples / "lstm/src/lib.rs")
+    neovim.expect_problems(("config-named", PROBE_CALL))
+    neovim.fix("lstm(2 *", title, typed=str(examples / "lstm" / name))
+    neovim.expect_problems()
+    neovim.expect_drawn(PROBE_CALL, "rnn.", "l2")
+    assert bindings_of(examples / "lstm") == [{"entry": "Probe::load", "config": name}]
+
+
+def test_lstm_warning_is_allowed_while_the_manifest_has_unsaved_changes(neovim, examples):
+    (examples / "lstm/config.json").write_text(LSTM_CONFIG)
+    neovim.open(examples / "lstm/Cargo.toml")
+    neovim.replace("[dependencies]", "# Not saved yet.\n[dependencies]")
+    neovim.open(examples / "lstm/src/lib.rs")
+    neovim.expect_problems(("config-named", PROBE_CALL))
+    neovim.fix("lstm(2 *", "Use config.json")
+    neovim.expect_notified("Cargo.toml has unsaved changes")
+
+    neovim.fix("lstm(2 *", "Allow `config-named`")
+    neovim.expect_problems()
+    neovim.expect_drawn("// candle-ls: allow(config-named)")
 
 
 def test_our_hints_and_rust_analyzers_are_right_after_each_edit(neovim, examples):
