@@ -17,6 +17,6 @@ export function findOnPath(name: string): string | undefined {
   return (process.env.PATH ?? "")
     .split(path.delimiter)
     .filter((folder) => path.isAbsolute(folder))
-    .map((folder) => path.join(folder, WINDOWS ? `${name}.exe` : name))
+    .map((folder) => path.join(folder, WINDOWS && !name.endsWith(".exe") ? `${name}.exe` : name))
     .find(isProgram);
 }

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import path from "node:path";
 import * as vscode from "vscode";
+import { findOnPath, isProgram } from "./programs";
 
 export const SECTION = "candle-ls";
 
@@ -20,8 +21,10 @@ export function pathSetting(name: "serverPath" | "pythonPath"): string | undefin
     return undefined;
   }
   const base = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? homedir();
-  return path.resolve(
+  const file = path.resolve(
     base,
     value.replace(/^~(?=[\\/])/, homedir).replace("${workspaceFolder}", () => base),
   );
+  const isBareName = path.basename(value) === value;
+  return isBareName && !isProgram(file) ? (findOnPath(value) ?? file) : file;
 }
