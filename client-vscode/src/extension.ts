@@ -1,16 +1,16 @@
-import path from "node:path";
 import * as vscode from "vscode";
-import type { Location } from "vscode-languageclient/node";
+import type { Location, WorkspaceEdit } from "vscode-languageclient/node";
 import { PrivateEnvironment } from "./environment";
 import { findKey } from "./find";
-import { SAVE_MANIFEST, saveManifest } from "./manifest";
-import { CurrentModels } from "./models";
-import { pickCheckpoint } from "./pick";
-import type { Model, Node } from "./protocol";
+import { editManifest } from "./manifest";
+import { CurrentModels, openAt } from "./models";
+import { pickCheckpoint, pickConfig, setValue, type Target } from "./pick";
+import type { Node, ValueParams } from "./protocol";
 import { Server } from "./server";
 import { SECTION } from "./settings";
 import { updateStatus } from "./status";
 import { OPEN_ROW, type Row, TensorTree } from "./tree";
+import { updateView } from "./view";
 
 const VIEW = "candle-ls.tensors";
 
@@ -32,10 +32,11 @@ export function activate(context: vscode.ExtensionContext): void {
     log,
     view,
     status,
+    current,
     server.onDidChange(() => current.refresh()),
     current.onDidChange(async () => {
       updateStatus(status, server, current.models);
-      view.description = current.file && path.basename(current.file.fsPath);
+      await updateView(view, server, current);
       if (current.models.length > 0) {
         await offerView();
       }
@@ -57,9 +58,10 @@ export function activate(context: vscode.ExtensionContext): void {
     commands.registerCommand("candle-ls.showLog", () => {
       log.show();
     }),
-    commands.registerCommand("candle-ls.pickCheckpoint", (row?: Row<Model>) =>
-      pickCheckpoint(server, current, row?.data),
-    ),
+    commands.registerCommand("candle-ls.pickCheckpoint", (target: Target) => pickCheckpoint(server, current, target)),
+    commands.registerCommand("candle-ls.pickConfig", (target: Target) => pickConfig(server, current, target)),
+    commands.registerCommand("candle-ls.setValue", (target: ValueParams) => setValue(server, target)),
+    commands.registerCommand("candle-ls.editManifest", (edit: WorkspaceEdit) => editManifest(server, edit)),
     commands.registerCommand("candle-ls.findKey", () => findKey(server)),
     commands.registerCommand("candle-ls.copyKey", (row: Row<Node>) => vscode.env.clipboard.writeText(row.data.key)),
     commands.registerCommand("candle-ls.showTensors", async (uri?: string) => {
@@ -69,8 +71,7 @@ export function activate(context: vscode.ExtensionContext): void {
       await offerView();
       await commands.executeCommand(`${VIEW}.focus`);
     }),
-    commands.registerCommand(OPEN_ROW, (location: Location) => current.visit(location)),
-    commands.registerCommand(SAVE_MANIFEST, saveManifest),
+    commands.registerCommand(OPEN_ROW, (location: Location) => openAt(location, { preserveFocus: true })),
   );
 
   void current.follow(window.activeTextEditor);

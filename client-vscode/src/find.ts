@@ -1,14 +1,14 @@
+import path from "node:path";
 import * as vscode from "vscode";
-import { WorkspaceSymbolRequest } from "vscode-languageclient/node";
+import { isRust, openAt } from "./models";
+import { findKeyRequest, type KeyLine } from "./protocol";
 import type { Server } from "./server";
-import { withoutIcons } from "./text";
+import { messageOf, withoutIcons, withoutLinks } from "./text";
 
 /** VS Code's own symbol search sends only the first word, so it cannot take a pasted error message. */
-export async function findKey({ client }: Server): Promise<void> {
-  if (!client) {
-    void vscode.window.showInformationMessage("The candle-ls server is not running.");
-    return;
-  }
+export async function findKey(server: Server): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  const textDocument = isRust(editor) ? { uri: editor.document.uri.toString() } : undefined;
   const query = await vscode.window.showInputBox({
     title: "Find Key",
     placeHolder: "A tensor's key, or candle's error message",
@@ -16,21 +16,37 @@ export async function findKey({ client }: Server): Promise<void> {
   if (!query) {
     return;
   }
-  const found = await client.protocol2CodeConverter.asSymbolInformations(
-    (await client.sendRequest(WorkspaceSymbolRequest.type, { query })) ?? [],
-  );
-  if (found.length === 0) {
+  const options = { location: vscode.ProgressLocation.Notification, title: "Finding the key", cancellable: true };
+  const found = await vscode.window.withProgress(options, async (_, token) => {
+    try {
+      return await (await server.ready()).sendRequest(findKeyRequest, { query, textDocument }, token);
+    } catch (error) {
+      if (!token.isCancellationRequested) {
+        void vscode.window.showErrorMessage(withoutLinks(messageOf(error)));
+      }
+      return undefined;
+    }
+  });
+  if (found?.length === 0) {
     void vscode.window.showInformationMessage("No model in this workspace asks for that key.");
-    return;
+  } else if (found) {
+    const chosen = found.length === 1 ? found[0] : await choose(found);
+    if (chosen) {
+      await openAt(chosen.location, { preserveFocus: false });
+    }
   }
-  const items = found.map(({ name, containerName, location }) => ({
-    label: withoutIcons(name),
-    description: withoutIcons(`${containerName} · ${vscode.workspace.asRelativePath(location.uri)}`),
-    location,
-  }));
-  const chosen = items.length === 1 ? items[0] : await vscode.window.showQuickPick(items, { matchOnDescription: true });
-  if (chosen) {
-    const { uri, range } = chosen.location;
-    await vscode.window.showTextDocument(uri, { selection: new vscode.Range(range.start, range.start) });
-  }
+}
+
+async function choose(lines: KeyLine[]): Promise<KeyLine | undefined> {
+  const items = lines.map((line) => {
+    const file = vscode.workspace.asRelativePath(vscode.Uri.parse(line.location.uri));
+    return {
+      label: withoutIcons(line.entry),
+      description: withoutIcons(`${path.basename(file)}:${String(line.location.range.start.line + 1)}`),
+      detail: withoutIcons(`${line.key} · ${path.dirname(file)}`),
+      line,
+    };
+  });
+  const options = { title: "Find Key", placeHolder: "Which model?", matchOnDescription: true, matchOnDetail: true };
+  return (await vscode.window.showQuickPick(items, options))?.line;
 }

@@ -1,38 +1,30 @@
-// The server reads Cargo.toml from disk, so an edit to it does nothing until it is saved.
+// The server reads Cargo.toml from disk: its edits fit only the saved text, and do nothing until they are saved.
 
 import * as vscode from "vscode";
-import type { Middleware } from "vscode-languageclient/node";
+import type { WorkspaceEdit } from "vscode-languageclient/node";
+import type { Server } from "./server";
+import { messageOf, withoutLinks } from "./text";
 
-export const SAVE_MANIFEST = "candle-ls.saveManifest";
-
-export function editedManifest(edit: vscode.WorkspaceEdit | undefined): vscode.Uri | undefined {
-  return edit?.entries().find(([uri]) => uri.path.endsWith("/Cargo.toml"))?.[0];
-}
-
-export function hasUnsavedChanges(uri: vscode.Uri): boolean {
-  return vscode.workspace.textDocuments.some((document) => document.isDirty && document.uri.fsPath === uri.fsPath);
-}
-
-export async function saveManifest(uri: vscode.Uri): Promise<void> {
-  await (await vscode.workspace.openTextDocument(uri)).save();
-}
-
-export const saveManifestAfterFixes: Middleware["provideCodeActions"] = async (
-  document,
-  range,
-  context,
-  token,
-  next,
-) => {
-  const actions = await next(document, range, context, token);
-  for (const action of actions?.filter((action) => action instanceof vscode.CodeAction) ?? []) {
-    const manifest = editedManifest(action.edit);
-    if (manifest && hasUnsavedChanges(manifest)) {
-      // The edit's positions are those of the text on disk.
-      action.disabled = { reason: "Save Cargo.toml first." };
-    } else if (manifest) {
-      action.command = { title: "Save Cargo.toml", command: SAVE_MANIFEST, arguments: [manifest] };
-    }
+/** Applies and saves an edit from the server, and returns the manifest. */
+export async function writeManifest(server: Server, fromServer: WorkspaceEdit): Promise<vscode.Uri> {
+  const edit = await (await server.ready()).protocol2CodeConverter.asWorkspaceEdit(fromServer);
+  const manifest = edit.entries()[0]?.[0];
+  const document = manifest && (await vscode.workspace.openTextDocument(manifest));
+  if (document?.isDirty) {
+    throw new Error("Cargo.toml has unsaved changes. Save it, and try again.");
   }
-  return actions;
-};
+  if (!document || !(await vscode.workspace.applyEdit(edit))) {
+    throw new Error("Cargo.toml could not be changed.");
+  }
+  await document.save();
+  return document.uri;
+}
+
+/** What a quick fix of the settings runs. */
+export async function editManifest(server: Server, edit: WorkspaceEdit): Promise<void> {
+  try {
+    await writeManifest(server, edit);
+  } catch (error) {
+    void vscode.window.showErrorMessage(withoutLinks(messageOf(error)));
+  }
+}

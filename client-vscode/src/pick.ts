@@ -1,90 +1,106 @@
-import path from "node:path";
+// The commands that change a model's binding. The server reads each choice before it gives the edit.
+
 import * as vscode from "vscode";
-import { editedManifest, hasUnsavedChanges, saveManifest } from "./manifest";
+import type { RequestType, WorkspaceEdit } from "vscode-languageclient/node";
+import { writeManifest } from "./manifest";
 import type { CurrentModels } from "./models";
-import { bindCheckpointRequest, type Model } from "./protocol";
+import { bindCheckpointRequest, bindConfigRequest, setValueRequest } from "./protocol";
+import type { Model, ModelParams, ValueParams } from "./protocol";
 import type { Server } from "./server";
+import { askForCheckpoint, askForConfig } from "./sources";
 import { messageOf, withoutIcons, withoutLinks } from "./text";
+import type { Row } from "./tree";
 
-const CHECKPOINTS = "**/{*.safetensors,*.safetensors.index.json,*.gguf,*.pth,*.pt,*.npz,pytorch_model*.bin}";
-const MOST_FILES = 100;
+/** A row of the tree, or the model that a quick fix is about. Without either, the user is asked. */
+export type Target = Row<Model> | ModelParams | undefined;
 
-interface Source extends vscode.QuickPickItem {
-  choose: () => Thenable<string | undefined> | string;
-}
-
-export async function pickCheckpoint(server: Server, { file, models }: CurrentModels, given?: Model): Promise<void> {
-  if (!file || models.length === 0) {
-    void vscode.window.showInformationMessage("Open a Rust file that loads a candle model first.");
-    return;
-  }
-  const entry = given?.entry ?? (await pickEntry(models));
-  const checkpoint = entry && (await pickSource(entry));
-  const client = server.client;
-  if (!entry || !checkpoint || !client) {
-    return;
-  }
-  try {
-    const params = { textDocument: { uri: file.toString() }, entry, checkpoint };
-    const edit = await client.sendRequest(bindCheckpointRequest, params);
-    void announce(entry, await writeManifest(await client.protocol2CodeConverter.asWorkspaceEdit(edit)));
-  } catch (error) {
-    void vscode.window.showErrorMessage(withoutLinks(`Could not bind the checkpoint: ${messageOf(error)}`));
+export async function pickCheckpoint(server: Server, current: CurrentModels, target: Target): Promise<void> {
+  const model = await modelOf(server, current, target);
+  const checkpoint = model && (await askForCheckpoint(model.entry));
+  if (model && checkpoint) {
+    const done = `Bound the checkpoint of ${model.entry} in Cargo.toml.`;
+    await change(server, bindCheckpointRequest, { ...model, checkpoint }, "Reading the checkpoint", done);
   }
 }
 
-async function writeManifest(edit: vscode.WorkspaceEdit): Promise<vscode.Uri> {
-  const manifest = editedManifest(edit);
-  if (manifest && hasUnsavedChanges(manifest)) {
-    throw new Error("save Cargo.toml first.");
+export async function pickConfig(server: Server, current: CurrentModels, target: Target): Promise<void> {
+  const model = await modelOf(server, current, target);
+  const config = model && (await askForConfig(model.entry));
+  if (model && config) {
+    const done = `Bound the config of ${model.entry} in Cargo.toml.`;
+    await change(server, bindConfigRequest, { ...model, config }, "Reading the config", done);
   }
-  if (!manifest || !(await vscode.workspace.applyEdit(edit))) {
-    throw new Error("Cargo.toml could not be changed.");
-  }
-  await saveManifest(manifest);
-  return manifest;
 }
 
-async function pickEntry(models: Model[]): Promise<string | undefined> {
-  const items = models.map(({ entry, summary }) => ({ label: entry, description: summary }));
-  return (items.length === 1 ? items[0] : await vscode.window.showQuickPick(items, { title: "Which model?" }))?.label;
-}
-
-async function pickSource(entry: string): Promise<string | undefined> {
-  const options = { title: `Checkpoint for ${entry}`, placeHolder: "Your choice is saved in Cargo.toml" };
-  return (await vscode.window.showQuickPick(sources(), options))?.choose();
-}
-
-async function sources(): Promise<Source[]> {
-  const files = await vscode.workspace.findFiles(CHECKPOINTS, "**/{target,node_modules,.venv}/**", MOST_FILES);
-  const nearby = files.map((file) => ({
-    label: `$(file) ${withoutIcons(path.basename(file.fsPath))}`,
-    description: withoutIcons(path.dirname(vscode.workspace.asRelativePath(file))),
-    choose: () => file.fsPath,
-  }));
-  return [
-    ...nearby.sort((a, b) => a.description.localeCompare(b.description) || a.label.localeCompare(b.label)),
-    { label: "$(folder-opened) Another file…", alwaysShow: true, choose: browse },
-    { label: "$(cloud) A Hugging Face repository…", alwaysShow: true, choose: askForRepository },
-  ];
-}
-
-async function browse(): Promise<string | undefined> {
-  return (await vscode.window.showOpenDialog({ title: "Checkpoint", openLabel: "Bind" }))?.[0]?.fsPath;
-}
-
-async function askForRepository(): Promise<string | undefined> {
-  const answer = await vscode.window.showInputBox({
-    title: "Hugging Face repository",
-    placeHolder: "org/name[@revision][/file]",
-    prompt: "Only the headers and config.json are fetched.",
-    validateInput: (text) => (/^\s*(hf:\/\/)?[^\s/:]+\/[^/]/.test(text) ? undefined : "Write it as org/name."),
+export async function setValue(server: Server, params: ValueParams): Promise<void> {
+  const value = await vscode.window.showInputBox({
+    title: `Value of ${params.name}`,
+    placeHolder: "As a config would have it, such as 3, true or gelu",
+    prompt: "The value is saved in Cargo.toml.",
   });
-  return answer && `hf://${answer.trim().replace(/^hf:\/\//, "")}`;
+  if (value) {
+    const done = `Set ${params.name} in Cargo.toml.`;
+    await change(server, setValueRequest, { ...params, value }, "Trying the value", done);
+  }
 }
 
-async function announce(entry: string, manifest: vscode.Uri): Promise<void> {
-  if (await vscode.window.showInformationMessage(withoutLinks(`Bound ${entry} in Cargo.toml.`), "Open")) {
+async function modelOf(server: Server, current: CurrentModels, target: Target): Promise<ModelParams | undefined> {
+  if (target && "textDocument" in target) {
+    return target;
+  }
+  if (!target) {
+    // The command may be what started the extension.
+    await server.settled();
+    await current.refresh();
+  }
+  const { file, models } = current;
+  if (!file || models.length === 0) {
+    void vscode.window.showInformationMessage(
+      server.problem ? `The candle-ls server is ${server.problem}.` : "Open a Rust file that loads a model first.",
+    );
+    return undefined;
+  }
+  const model = target?.data ?? (await askForModel(models));
+  return model && { textDocument: { uri: file.toString() }, entry: model.entry, id: model.id };
+}
+
+async function askForModel(models: Model[]): Promise<Model | undefined> {
+  if (models.length === 1) {
+    return models[0];
+  }
+  const items = models.map((model) => ({
+    label: model.entry,
+    description: withoutIcons(model.checkpoint?.name ?? "no checkpoint"),
+    detail: `${vscode.workspace.asRelativePath(vscode.Uri.parse(model.location.uri))} · ${model.summary}`,
+    model,
+  }));
+  return (await vscode.window.showQuickPick(items, { title: "Which model?", matchOnDescription: true }))?.model;
+}
+
+async function change<Params extends ModelParams>(
+  server: Server,
+  request: RequestType<Params, WorkspaceEdit, void>,
+  params: Params,
+  doing: string,
+  done: string,
+): Promise<void> {
+  const options = { location: vscode.ProgressLocation.Notification, title: doing, cancellable: true };
+  await vscode.window.withProgress(options, async (_, token) => {
+    try {
+      const edit = await (await server.ready()).sendRequest<WorkspaceEdit>(request.method, params, token);
+      if (!token.isCancellationRequested) {
+        void announce(done, await writeManifest(server, edit));
+      }
+    } catch (error) {
+      if (!token.isCancellationRequested) {
+        void vscode.window.showErrorMessage(withoutLinks(`Nothing was changed. ${messageOf(error)}`));
+      }
+    }
+  });
+}
+
+async function announce(message: string, manifest: vscode.Uri): Promise<void> {
+  if (await vscode.window.showInformationMessage(withoutLinks(message), "Open")) {
     await vscode.window.showTextDocument(manifest);
   }
 }

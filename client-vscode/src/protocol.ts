@@ -17,11 +17,25 @@ export interface Node {
   children: Node[];
 }
 
+export interface Checkpoint {
+  name: string;
+  summary: string;
+  state: "checked" | "fetching" | "unreadable";
+  /** Why it is unreadable. */
+  problem: string | null;
+  /** Null unless it is checked. */
+  verdict: "loads" | "fails" | "unverified" | null;
+  /** Whether the verdict is `loads`. */
+  ok: boolean;
+}
+
+/** An entry with several bindings is one model for each. */
 export interface Model {
+  id: string;
   entry: string;
   location: Location;
   summary: string;
-  checkpoint: { name: string; summary: string; ok: boolean } | null;
+  checkpoint: Checkpoint | null;
   children: Node[];
 }
 
@@ -29,12 +43,37 @@ interface DocumentParams {
   textDocument: TextDocumentIdentifier;
 }
 
+export interface ModelParams extends DocumentParams {
+  entry: string;
+  id: string;
+}
+
+export interface ValueParams extends ModelParams {
+  name: string;
+}
+
+export interface KeyLine {
+  key: string;
+  entry: string;
+  location: Location;
+}
+
 export const modelsRequest = new RequestType<DocumentParams, Model[], void>("candle-ls/models");
 
-export const bindCheckpointRequest = new RequestType<
-  DocumentParams & { entry: string; checkpoint: string },
-  WorkspaceEdit,
-  void
->("candle-ls/bindCheckpoint");
+export const findKeyRequest = new RequestType<{ query: string } & Partial<DocumentParams>, KeyLine[], void>(
+  "candle-ls/findKey",
+);
+
+export const bindCheckpointRequest = new RequestType<ModelParams & { checkpoint: string }, WorkspaceEdit, void>(
+  "candle-ls/bindCheckpoint",
+);
+
+export const bindConfigRequest = new RequestType<ModelParams & { config: string }, WorkspaceEdit, void>(
+  "candle-ls/bindConfig",
+);
+
+export const setValueRequest = new RequestType<ValueParams & { value: string }, WorkspaceEdit, void>(
+  "candle-ls/setValue",
+);
 
 export const changedNotification = new NotificationType<object>("candle-ls/changed");

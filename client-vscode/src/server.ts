@@ -9,7 +9,6 @@ import {
   State,
 } from "vscode-languageclient/node";
 import type { PrivateEnvironment } from "./environment";
-import { saveManifestAfterFixes } from "./manifest";
 import { findOnPath, isProgram } from "./programs";
 import { changedNotification } from "./protocol";
 import { pathSetting, SECTION, serverSettings } from "./settings";
@@ -34,6 +33,22 @@ export class Server {
     return this.current?.isRunning() ? this.current : undefined;
   }
 
+  /** Resolves when no start or installation is under way. */
+  async settled(): Promise<void> {
+    await this.queue;
+  }
+
+  /** Waits for a server that is on its way. */
+  async ready(): Promise<LanguageClient> {
+    if (!this.client) {
+      await this.settled();
+    }
+    if (!this.client) {
+      throw new Error(`The candle-ls server is ${this.problem ?? "stopped"}.`);
+    }
+    return this.client;
+  }
+
   restart(): Promise<void> {
     return this.inTurn("Could not start candle-ls", async () => {
       await this.stop();
@@ -46,29 +61,41 @@ export class Server {
       if (!vscode.workspace.isTrusted) {
         throw new Error("installing uses the network, which needs a trusted workspace.");
       }
-      await this.stop();
-      const abort = new AbortController();
-      const options = {
-        location: vscode.ProgressLocation.Notification,
-        title: "Installing candle-ls",
-        cancellable: true,
-      };
-      await vscode.window.withProgress(options, async (progress, token) => {
-        token.onCancellationRequested(() => {
-          abort.abort();
-        });
-        try {
-          await this.environment.install((message) => {
-            progress.report({ message });
-          }, abort.signal);
-        } catch (error) {
-          if (!abort.signal.aborted) {
-            this.problem = "not installed";
-            throw error;
-          }
-        }
+      // A server that works goes on working until the new one is whole.
+      const earlier = this.environment.folders();
+      if (await this.installWithProgress()) {
+        await this.stop();
+        await this.environment.remove(earlier);
+        await this.start();
+      }
+    });
+  }
+
+  /** False if the user cancels it. */
+  private async installWithProgress(): Promise<boolean> {
+    const abort = new AbortController();
+    const options = {
+      location: vscode.ProgressLocation.Notification,
+      title: "Installing candle-ls",
+      cancellable: true,
+    };
+    return vscode.window.withProgress(options, async (progress, token) => {
+      token.onCancellationRequested(() => {
+        abort.abort();
       });
-      await this.start();
+      try {
+        await this.environment.install((message) => {
+          progress.report({ message });
+        }, abort.signal);
+        return true;
+      } catch (error) {
+        this.problem = this.client ? undefined : "not installed";
+        if (abort.signal.aborted) {
+          this.log.info("The installation was cancelled.");
+          return false;
+        }
+        throw error;
+      }
     });
   }
 
@@ -116,10 +143,9 @@ export class Server {
       { command, args: ["server", "--stdio"] },
       {
         documentSelector: [{ scheme: "file", language: "rust" }],
-        initializationOptions: () => ({ ...serverSettings(), clientCommands: true }),
+        initializationOptions: () => ({ ...serverSettings(), clientCommands: true, clientPrompts: true }),
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
-        middleware: { provideCodeActions: saveManifestAfterFixes },
       },
     );
     client.onNotification(ShowMessageNotification.type, showMessage);

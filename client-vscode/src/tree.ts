@@ -1,18 +1,17 @@
 import * as vscode from "vscode";
 import type { CurrentModels } from "./models";
 import type { Model, Node } from "./protocol";
+import { BAD, GOOD, lookOf } from "./verdict";
 
 export const OPEN_ROW = "candle-ls.openRow";
 
 export interface Row<Data = Model | Node> {
-  /** The same after an edit, so that open rows stay open. */
+  /** The same after an edit, and in each file of a model, so that open rows stay open. */
   id: string;
   data: Data;
 }
 
 const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
-const GOOD = new vscode.ThemeColor("testing.iconPassed");
-const BAD = new vscode.ThemeColor("list.errorForeground");
 
 export class TensorTree implements vscode.TreeDataProvider<Row> {
   readonly onDidChangeTreeData: vscode.Event<void>;
@@ -26,10 +25,10 @@ export class TensorTree implements vscode.TreeDataProvider<Row> {
     const seen = new Map<string, number>();
     return children.map((data) => {
       // A key that is tried with two shapes has two rows, and ids must differ.
-      const name = "entry" in data ? data.entry : data.label;
+      const name = "entry" in data ? data.id : data.label;
       const repeat = seen.get(name) ?? 0;
       seen.set(name, repeat + 1);
-      return { id: `${parent?.id ?? String(this.current.file)}/${JSON.stringify([name, repeat])}`, data };
+      return { id: `${parent?.id ?? ""}/${JSON.stringify([name, repeat])}`, data };
     });
   }
 
@@ -42,15 +41,23 @@ export class TensorTree implements vscode.TreeDataProvider<Row> {
 }
 
 export function describe({ entry, summary, checkpoint }: Model): string {
-  return `${entry}: ${summary}\n${checkpoint ? `${checkpoint.name}: ${checkpoint.summary}` : "No checkpoint is bound."}`;
+  const fit = checkpoint ? `${checkpoint.name}: ${checkpoint.summary}` : "No checkpoint is bound.";
+  return [`${entry}: ${summary}`, fit, checkpoint?.problem].filter(Boolean).join("\n");
+}
+
+function icon(name: string, color?: string): vscode.ThemeIcon {
+  return new vscode.ThemeIcon(name, color === undefined ? undefined : new vscode.ThemeColor(color));
 }
 
 function modelItem(model: Model): vscode.TreeItem {
+  const { checkpoint } = model;
+  const look = checkpoint && lookOf(checkpoint);
   const item = new vscode.TreeItem(model.entry, model.children.length > 0 ? Expanded : None);
-  item.description = model.summary;
+  // The view is narrow, so the verdict comes first.
+  item.description = checkpoint ? `${checkpoint.summary} · ${checkpoint.name} · ${model.summary}` : model.summary;
   item.tooltip = describe(model);
   item.contextValue = "model";
-  item.iconPath = new vscode.ThemeIcon("layers", model.checkpoint ? (model.checkpoint.ok ? GOOD : BAD) : undefined);
+  item.iconPath = icon(look?.icon ?? "layers", look?.color);
   return item;
 }
 
@@ -61,10 +68,10 @@ function nodeItem(node: Node): vscode.TreeItem {
   item.tooltip = node.tooltip;
   item.contextValue = "key";
   item.iconPath = {
-    unchecked: new vscode.ThemeIcon(isModule ? "symbol-namespace" : "symbol-array"),
-    found: new vscode.ThemeIcon("check", GOOD),
-    missing: new vscode.ThemeIcon("error", BAD),
-    mismatch: new vscode.ThemeIcon("warning", BAD),
+    unchecked: icon(isModule ? "symbol-namespace" : "symbol-array"),
+    found: icon("check", GOOD),
+    missing: icon("error", BAD),
+    mismatch: icon("warning", BAD),
   }[node.status];
   // The icon alone would not reach a screen reader.
   item.accessibilityInformation = { label: `${node.label}, ${node.description}, ${node.status}` };

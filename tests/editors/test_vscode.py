@@ -5,15 +5,27 @@ import os
 import re
 import shutil
 import sys
-import tomllib
+import threading
 from functools import partial
 from pathlib import Path
 
 import pytest
-from editor_support import SCRIPTS, bind_transformer, copy_examples, replace_in, transformer_shapes
+from editor_support import (
+    LSTM_CONFIG,
+    REPOSITORY,
+    SCRIPTS,
+    TIMEOUT_SECONDS,
+    bind_transformer,
+    bindings_of,
+    copy_candle_transformers,
+    copy_examples,
+    replace_in,
+    transformer_shapes,
+)
 from playwright.sync_api import expect
 from vscode_driver import install_extension, start_chromium, start_vscode
 
+from checkpoints.checkpoint_hub_mock import running_hub
 from proof.hollow_checkpoint import write_hollow_checkpoint
 
 UP_CALL = "up: linear("
@@ -21,6 +33,22 @@ UP_HINT = "layers.{i}.mlp.up.{weight,bias}"
 OUT_CALL = "out: linear("
 OUT_HINT = "layers.{i}.attn.out.{weight,bias}"
 INSTALL_TIMEOUT_MILLISECONDS = 900_000
+BINDING = '\n[[package.metadata.candle-ls.models]]\nentry = "{}"\ncheckpoint = "{}"\n'
+SPLIT_MODEL = """
+    mod other;
+    pub fn load(vb: VarBuilder) -> Result<Tensor> {
+        vb.get(2, "own")?;
+        other::part(vb.pp("part"))
+    }
+    //- src/other.rs
+    use candle_nn::VarBuilder;
+    pub fn part(vb: VarBuilder) -> candle_core::Result<candle_core::Tensor> {
+        vb.get(2, "scale")
+    }
+    pub fn second(vb: VarBuilder) {
+        vb.get(2, "before");
+    }
+"""
 PATH_WITHOUT_SERVER = os.pathsep.join(path for path in os.get_exec_path() if not shutil.which("candle-ls", path=path))
 
 
@@ -55,8 +83,7 @@ def line_of(file: Path, text: str) -> int:
 
 
 def binding(examples: Path) -> dict:
-    manifest = tomllib.loads((examples / "transformer/Cargo.toml").read_text())
-    (model,) = manifest["package"]["metadata"]["candle-ls"]["models"]
+    (model,) = bindings_of(examples / "transformer")
     return model
 
 
@@ -96,7 +123,7 @@ def test_wrong_shape_is_shown_in_the_hover_and_the_tree(window, examples, transf
         hover = vscode.hover("shape-mismatch")
         expect(hover.get_by_role("row").filter(has_text="lm_head.weight")).to_contain_text("[1024, 64]")
         expect(vscode.line("let norm")).to_contain_text("norm.{weight,bias}")
-        expect(vscode.status).to_contain_text("1 error")
+        expect(vscode.status).to_contain_text("model.safetensors: fails")
         if screenshot := os.environ.get("CANDLE_LS_SCREENSHOT"):
             vscode.page.screenshot(path=screenshot, animations="disabled")
 
@@ -123,6 +150,172 @@ def test_lstm_warning_goes_when_its_layer_is_written_out(window, examples):
         vscode.replace(lstm, "cfg.probed_layer,", "3, ")
         vscode.expect_problems(errors=0, warnings=0)
         expect(vscode.line("let layer = lstm(")).to_contain_text("l3")
+
+
+def test_find_key_and_tree_land_on_the_naming_line_in_candle_transformers(window, tmp_path):
+    package = copy_candle_transformers(tmp_path)
+    bert, llama = package / "src/models/bert.rs", package / "src/models/llama.rs"
+    with window(package, package / "README.md") as vscode:
+        vscode.run("candle-ls: Find Key")
+        vscode.answer("candle's error message", "cannot find tensor encoder.layer.0.attention.self.query.weight")
+        rows = vscode.page.locator(".quick-input-list .monaco-list-row")
+        expect(rows.first).to_contain_text(re.compile(r"bert::BertModel::load.*bert\.rs:222"))
+        assert len(set(rows.all_inner_texts())) == rows.count()
+        rows.first.click()
+        expect(vscode.active_tab).to_contain_text("bert.rs")
+        vscode.expect_cursor_on_line(line_of(bert, 'vb.pp("query")'))
+
+        vscode.go_to(bert, 'linear(hidden_size, all_head_size, vb.pp("query")')
+        hover = vscode.hover("Other callers read")
+        expect(hover.get_by_role("table")).to_have_count(1)
+        assert hover.locator(".monaco-hover-content").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+        vscode.open(llama)
+        vscode.run("candle-ls: Show Tensors")
+        vscode.expand("model", "layers.{i}", "self_attn")
+        vscode.row("q_proj.weight").click()
+        vscode.expect_cursor_on_line(line_of(llama, 'vb.pp("q_proj")'))
+        expect(vscode.active_tab).to_contain_text("llama.rs")
+
+        vscode.run("candle-ls: Find Key")
+        vscode.answer("candle's error message", "cannot find tensor model.layers.3.self_attn.q_proj.weight")
+        expect(rows.first).to_contain_text(re.compile(r"llama::Llama::load.*llama\.rs:368"))
+
+
+def test_lstm_warning_links_to_its_explanation_and_has_a_way_forward(window, examples):
+    package, lstm = examples / "lstm", examples / "lstm/src/lib.rs"
+    (package / "config.json").write_text(LSTM_CONFIG)
+    with window(package, lstm) as vscode:
+        vscode.expect_problems(errors=0, warnings=1)
+        vscode.go_to(lstm, "lstm(2 *")
+        vscode.hover("config-named").locator("a.code-link").click()
+        expect(vscode.active_tab).to_contain_text("diagnostics.md")
+        page = (REPOSITORY / "docs/diagnostics.md").read_text().split("\n")
+        position = vscode.page.locator('[id="status.editor.selection"]')
+        expect(position).not_to_contain_text("Ln 1,")
+        assert "config-named" in page[int(re.findall(r"\d+", position.inner_text())[0]) - 1]
+
+        vscode.open(lstm)
+        vscode.run("candle-ls: Pick Checkpoint")
+        vscode.choice("Probe::load").click()
+        vscode.choice("Another file").click()
+        vscode.browse_to(package / "config.json")
+        expect(vscode.notifications).to_contain_text("config.json is a config, not a checkpoint")
+        assert bindings_of(package) == []
+
+        vscode.run("candle-ls: Pick Config")
+        vscode.choice("Probe::load").click()
+        vscode.choice("config.json").click()
+        expect(vscode.line("let layer = lstm(")).to_contain_text("l2")
+        assert bindings_of(package) == [{"entry": "Probe::load", "config": "config.json"}]
+        vscode.expect_problems(errors=0, warnings=0)
+
+
+def test_each_quick_fix_clears_the_lstm_warning(window, examples):
+    package, lstm = examples / "lstm", examples / "lstm/src/lib.rs"
+    (package / "config.json").write_text(LSTM_CONFIG)
+    unbound = (package / "Cargo.toml").read_text()
+    with window(package, lstm) as vscode:
+
+        def start_again():
+            vscode.expect_problems(errors=0, warnings=0)
+            (package / "Cargo.toml").write_text(unbound)
+            vscode.expect_problems(errors=0, warnings=1)
+            vscode.go_to(lstm, "lstm(2 *")
+
+        vscode.expect_problems(errors=0, warnings=1)
+        vscode.go_to(lstm, "lstm(2 *")
+        vscode.fix("Set `cfg.probed_layer`")
+        vscode.answer("As a config would have it", "7")
+        expect(vscode.line("let layer = lstm(")).to_contain_text("l7")
+
+        start_again()
+        vscode.fix("Choose a config")
+        vscode.choice("config.json").click()
+        expect(vscode.line("let layer = lstm(")).to_contain_text("l2")
+
+        start_again()
+        vscode.fix("Allow `config-named`")
+        vscode.expect_problems(errors=0, warnings=0)
+
+
+def test_tensors_view_follows_its_file_and_the_server(window, crate):
+    demo = crate(SPLIT_MODEL)
+    other = demo.main.with_name("other.rs")
+    with window(demo.folder, demo.main) as vscode:
+        vscode.run("candle-ls: Show Tensors")
+        expect(vscode.sidebar).to_contain_text("demo/src/lib.rs")
+        vscode.row("part.scale").click()
+        expect(vscode.sidebar).to_contain_text("other.rs")
+        expect(vscode.row("before")).to_be_visible()
+
+        vscode.run("View: Close All Editors")
+        replace_in(other, "before", "after")
+        expect(vscode.row("after")).to_be_visible()
+
+        vscode.open(other)
+        other.unlink()
+        expect(vscode.sidebar).to_contain_text("This file has been deleted.")
+
+        vscode.open(demo.main)
+        expect(vscode.row("own")).to_be_visible()
+        vscode.set_setting("candle-ls.serverPath", "absent")
+        expect(vscode.sidebar).to_contain_text("The candle-ls server has stopped.")
+
+
+def test_pick_that_cannot_be_read_leaves_the_binding_and_each_state_shows(window, examples, transformer, tmp_path):
+    package, released = examples / "transformer", threading.Event()
+    bind_transformer(examples, transformer_shapes())
+    (package / "pointer.safetensors").write_text("version https://git-lfs.github.com/spec/v1\n")
+    with running_hub() as hub:
+        hub.files = {"model.safetensors": (package / "model.safetensors").read_bytes()}
+        env = {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "NO_PROXY": "*"}
+        with window(examples, transformer, env=env | {"HF_HUB_DISABLE_TELEMETRY": "1"}) as vscode:
+
+            def pick_from_the_hub(typed):
+                vscode.run("candle-ls: Pick Checkpoint")
+                vscode.choice("A Hugging Face repository").click()
+                vscode.answer("org/name", typed)
+
+            vscode.status.get_by_text("model.safetensors: loads").click()
+            vscode.choice("pointer.safetensors").click()
+            expect(vscode.notifications).to_contain_text("Git LFS pointer")
+            pick_from_the_hub("org/absent")
+            expect(vscode.notifications).to_contain_text("hf://org/absent: no such")
+            assert binding(examples)["checkpoint"] == "model.safetensors"
+
+            pick_from_the_hub("https://huggingface.co/org/name/tree/main")
+            expect(vscode.status).to_contain_text("org/name: loads")
+            assert binding(examples)["checkpoint"] == "hf://org/name"
+
+            hub.on_listing = lambda handler: released.wait(TIMEOUT_SECONDS) and handler.answer(404)
+            replace_in(package / "Cargo.toml", "hf://org/name", "hf://org/name@v2")
+            expect(vscode.status).to_contain_text("org/name@v2: fetching")
+            released.set()
+            expect(vscode.status).to_contain_text("org/name@v2: cannot be read")
+
+
+def test_each_binding_shows_its_verdict_and_is_changed_alone(window, crate):
+    source = 'pub fn load(vb: VarBuilder) -> Result<Tensor> {\n    vb.get(2, "w")\n}\n'
+    demo = crate(
+        source, settings=BINDING.format("load", "good.safetensors") + BINDING.format("load", "bad.safetensors")
+    )
+    for name, shape in {"good": [2], "bad": [3], "mended": [2]}.items():
+        write_hollow_checkpoint(demo.folder / f"{name}.safetensors", {"w": shape})
+    with window(demo.folder, demo.main) as vscode:
+        lenses = vscode.page.locator(".codelens-decoration a")
+        expect(lenses).to_contain_text(["good.safetensors: loads", "bad.safetensors: fails"])
+        expect(vscode.status).to_contain_text(re.compile(r"bad\.safetensors: fails.*and 1 more"))
+        vscode.run("candle-ls: Show Tensors")
+        good, bad = (vscode.tree.get_by_role("treeitem").filter(has_text=name) for name in ("good.", "bad."))
+        expect(good.locator(".codicon-pass")).to_be_visible()
+        expect(bad.locator(".codicon-error")).to_be_visible()
+
+        bad.hover()
+        bad.get_by_role("button", name="Pick Checkpoint").click()
+        vscode.choice("mended.safetensors").click()
+        expect(lenses).to_contain_text(["good.safetensors: loads", "mended.safetensors: loads"])
+        assert [model["checkpoint"] for model in bindings_of(demo.folder)] == ["good.safetensors", "mended.safetensors"]
 
 
 def test_quick_fix_and_completion_mend_a_key(window, examples, transformer):
@@ -191,10 +384,13 @@ def test_settings_apply_at_once_and_survive_a_restart(window, examples, transfor
         expect(vscode.line(OUT_CALL)).to_contain_text(re.compile(r"….*exit\.\{weight,bias\}"))
 
 
-def test_carried_server_is_installed_after_a_failure_is_explained(window, examples, transformer, tmp_path):
-    python = tmp_path / "chosen-python"
-    settings = {"candle-ls.pythonPath": str(python)}
-    with window(examples, transformer, settings=settings, path=PATH_WITHOUT_SERVER) as vscode:
+def test_carried_server_is_installed_after_a_failure_and_outlives_a_cancelled_repair(
+    window, examples, transformer, tmp_path
+):
+    python = tmp_path / "programs/chosen-python"
+    python.parent.mkdir()
+    settings, path = {"candle-ls.pythonPath": python.name}, f"{python.parent}{os.pathsep}{PATH_WITHOUT_SERVER}"
+    with window(examples, transformer, settings=settings, path=path) as vscode:
         vscode.notifications.get_by_role("button", name="Install", exact=True).click()
         expect(vscode.notifications).to_contain_text("chosen-python, which is not Python 3.11 or later")
 
@@ -202,6 +398,15 @@ def test_carried_server_is_installed_after_a_failure_is_explained(window, exampl
         vscode.status.get_by_text("not installed").click()
         expect(vscode.notifications).to_contain_text("Installing candle-ls")
         expect(vscode.line(OUT_CALL)).to_contain_text(OUT_HINT, timeout=INSTALL_TIMEOUT_MILLISECONDS)
+
+        vscode.run("candle-ls: Install Server")
+        expect(vscode.notifications).to_contain_text("fetching its dependencies")
+        vscode.notifications.get_by_role("button", name="Cancel").click()
+        vscode.expect_in_log("The installation was cancelled.", times=1)
+        vscode.run("candle-ls: Restart Server")
+        vscode.expect_in_log("Starting ", times=2)
+        vscode.replace(transformer, '"out"', '"exit"')
+        expect(vscode.line(OUT_CALL)).to_contain_text("attn.exit")
 
 
 def test_untrusted_workspace_cannot_choose_the_server(window, examples, transformer):

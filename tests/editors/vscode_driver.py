@@ -46,7 +46,9 @@ class VSCode:
         self.home = home
         self.status = page.locator('.statusbar-item[id="candle-ls.candle-ls.checkpoint"]')
         self.notifications = page.locator(".notifications-toasts")
-        self.tree = page.get_by_role("tree", name="Tensors")
+        self.tree = page.locator(".part.sidebar").get_by_role("tree")
+        self.sidebar = page.locator(".part.sidebar")
+        self.active_tab = page.locator(".tabs-container .tab.active")
 
     def line(self, text: str) -> Locator:
         """The first line with this text, as drawn: its hints are part of it."""
@@ -98,6 +100,14 @@ class VSCode:
 
     def answer(self, placeholder: str, text: str) -> None:
         self.page.get_by_placeholder(placeholder).fill(text)
+        self.page.keyboard.press("Enter")
+
+    def browse_to(self, file: Path) -> None:
+        """In the file dialog of a remote window, which is a quick pick."""
+        box = self.page.locator(".quick-input-box input")
+        expect(box).to_have_value(re.compile("/$"))
+        box.fill(str(file))
+        expect(self.page.locator(".quick-input-list .monaco-list-row.focused")).to_contain_text(file.name)
         self.page.keyboard.press("Enter")
 
     def set_setting(self, name: str, value: str) -> None:
@@ -205,6 +215,7 @@ def start_vscode(
     settings: dict | None = None,
     path: str = PATH_WITH_SERVER,
     trusted: bool = True,
+    env: dict[str, str] | None = None,
 ) -> Iterator[VSCode]:
     """`workspace` is a folder or a .code-workspace file. A picture of the window is left in `home`."""
     for name, values in {USER_SETTINGS: QUIET_SETTINGS, REMOTE_SETTINGS: settings or {}}.items():
@@ -214,7 +225,7 @@ def start_vscode(
     command += ["--auth", "none", "--disable-telemetry", "--disable-update-check", "--disable-proxy"]
     command += ["--disable-workspace-trust"] if trusted else []
     log = home / "code-server.log"
-    with running(command, code_server_environment(home, path), log):
+    with running(command, code_server_environment(home, path) | (env or {}), log):
         address = wait_for_address(log)
         query = {
             "folder" if workspace.is_dir() else "workspace": workspace,
