@@ -26,6 +26,13 @@ def answers(demo):
     return demo.json("keys"), [(finding["message"], finding["line"]) for finding in demo.findings()]
 
 
+def assert_only_adds_a_warning(demo, clean, cause):
+    """serde_json refuses what Python's json takes, but the analysis goes on with the values."""
+    keys, [(warning, _), *others] = answers(demo)
+    assert (keys, others) == clean
+    assert cause in warning
+
+
 @pytest.fixture
 def demo(crate):
     return crate(SOURCE, checkpoint=STORED, config={"größe": 3, "limit": 1})
@@ -36,7 +43,10 @@ def demo(crate):
 def test_variant_gives_the_clean_result(demo, name, variant):
     clean, path = answers(demo), demo.folder / name
     path.write_bytes(VARIANTS[variant](path.read_bytes()))
-    assert answers(demo) == clean
+    if (name, variant) == ("config.json", "BOM"):
+        assert_only_adds_a_warning(demo, clean, "byte order mark")
+    else:
+        assert answers(demo) == clean
     assert len(clean[1]) == 1
 
 
@@ -44,7 +54,7 @@ def test_variant_gives_the_clean_result(demo, name, variant):
 def test_numbers_as_python_writes_them(demo, number):
     clean, path = answers(demo), demo.folder / "config.json"
     path.write_text(path.read_text().replace('"limit": 1', f'"limit": {number}'))
-    assert answers(demo) == clean
+    assert_only_adds_a_warning(demo, clean, number)
 
 
 @pytest.mark.parametrize("name", ["src/lib.rs", "Cargo.toml", "config.json"])
