@@ -77,7 +77,8 @@ local function asking(method, parameter, options_for)
       if not answer or answer == "" then
         return
       end
-      params[parameter] = options.completion == "file" and vim.fn.fnamemodify(answer, ":p") or answer
+      local is_path = options.completion == "file" and not answer:find("://", 1, true)
+      params[parameter] = is_path and vim.fn.fnamemodify(answer, ":p") or answer
       client:request(method, params, function(failure, edit)
         if failure then
           complain("Nothing was changed. " .. failure.message)
@@ -93,6 +94,9 @@ local commands = {
   ["candle-ls.editManifest"] = function(command, context)
     write_manifest(command.arguments[1], vim.lsp.get_client_by_id(context.client_id))
   end,
+  ["candle-ls.pickCheckpoint"] = asking("candle-ls/bindCheckpoint", "checkpoint", function(params)
+    return { prompt = "Checkpoint for " .. params.entry .. " (a path or hf://org/name): ", completion = "file" }
+  end),
   ["candle-ls.pickConfig"] = asking("candle-ls/bindConfig", "config", function(params)
     return { prompt = "Config for " .. params.entry .. ": ", completion = "file" }
   end),

@@ -67,6 +67,15 @@ def test_lstm_warning_is_decided_by_a_config(neovim, examples, title, name):
     assert bindings_of(examples / "lstm") == [{"entry": "Probe::load", "config": name}]
 
 
+def test_fallback_is_decided_by_a_checkpoint(neovim, crate):
+    demo = crate('pub fn load(vb: VarBuilder) -> Result<Tensor> { vb.get(2, "new").or_else(|_| vb.get(2, "old")) }')
+    write_hollow_checkpoint(demo.folder / "model.safetensors", {"old": [3]})
+    neovim.open(demo.main)
+    neovim.expect_drawn('vb.get(2, "old")', "old")
+    neovim.fix('"old"', "Choose a checkpoint", typed=str(demo.folder / "model.safetensors"))
+    neovim.expect_problems(("shape-mismatch", '"old"'))
+
+
 def test_lstm_warning_is_allowed_while_the_manifest_has_unsaved_changes(neovim, examples):
     (examples / "lstm/config.json").write_text(LSTM_CONFIG)
     neovim.open(examples / "lstm/Cargo.toml")

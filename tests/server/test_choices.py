@@ -78,6 +78,23 @@ def test_only_the_value_that_a_finding_is_about_is_offered(crate):
     assert demo.keys() == ['{i}.say "hi"']
 
 
+@pytest.mark.parametrize(
+    ("body", "name"),
+    [
+        ('for i in 0..cfg.depth { vb.pp(i).get(2, "w")?; }', "cfg.depth"),
+        ('vb.pp(0).get(2 * cfg.depth, "w")?;', "cfg.depth"),
+        ('let depth = elsewhere::depth(); vb.pp(0).get(2 * depth, "w")?;', "depth"),
+    ],
+)
+def test_value_that_leaves_a_model_unverified_can_be_set(crate, body, name):
+    source = f"{CONFIG}pub fn load(cfg: &Config, vb: VarBuilder) -> Result<()> {{ {body} Ok(()) }}"
+    demo = crate(source, checkpoint={"0.w": [2]})
+    state = opened(demo)
+    assert {f"Set `{name}` in Cargo.toml…", "Allow `unverified` here"} <= offered(state, demo).keys()
+    params = SetValueParams(text_document=document(demo), entry="load", name=name, value="1")
+    assert write(state, binding.set_value(state, params)) == []
+
+
 def test_no_comment_is_put_into_a_string(crate):
     demo = crate('pub fn load(biased: bool, vb: VarBuilder) {\n    let _ = "a\nb"; linear_b(2, 2, biased, vb);\n}\n')
     assert [title.split()[0] for title in offered(opened(demo), demo)] == ["Set", "Set"]
@@ -121,4 +138,4 @@ def test_config_goes_to_the_binding_that_was_chosen(crate):
 def test_each_code_links_to_the_line_that_explains_it(code):
     link = urlsplit(explanation_uri(code))
     lines = Path(url2pathname(link.path)).read_text().split("\n")
-    assert code in lines[int(link.fragment.removeprefix("L")) - 1]
+    assert lines[int(link.fragment.removeprefix("L")) - 1] == f"### {code}"

@@ -18,7 +18,6 @@ from ..project.modules import Module
 from .models import is_chosen
 
 SETTINGS, INPUT = "settings", "unreadable-input"
-UNVERIFIED = "unverified"
 
 
 class Problem(NamedTuple):
@@ -81,7 +80,7 @@ def findings_in(workspace: Workspace, modules: list[Module]) -> list[tuple[Findi
 
 def _bears_on_a_verdict(finding: Finding, record: Record) -> bool:
     """Such a finding is shown even while its file is closed."""
-    return finding.code == UNVERIFIED or (is_chosen(record) and finding.code not in ABOUT_THE_UNKNOWN)
+    return is_chosen(record) and finding.code not in ABOUT_THE_UNKNOWN
 
 
 def _unusable(workspace: Workspace, modules: list[Module]) -> Iterator[Problem]:

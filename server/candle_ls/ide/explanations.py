@@ -16,7 +16,8 @@ def explanation_uri(code: str) -> str | None:
     if page is None:
         return None
     text = page.read_text(encoding="utf-8")
-    heading = re.search(rf"^#+ `?{re.escape(code)}`?$", text, re.MULTILINE)
-    start = heading.start() if heading else max(text.find(f"`{code}`"), 0)
-    line = text.count("\n", 0, start) + 1
+    heading = re.search(rf"^### {re.escape(code)}$", text, re.MULTILINE)
+    if heading is None:
+        return None
+    line = text.count("\n", 0, heading.start()) + 1
     return f"{page.as_uri()}#L{line}"

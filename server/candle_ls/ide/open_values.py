@@ -1,6 +1,5 @@
 """The values that would decide a finding about the unknown, and the configs nearby that may hold them."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from ..checks.finding import Finding
 from ..infer.keys import holes_of
 from ..infer.logic import atoms
 from ..infer.show import show
-from ..infer.values import CONFIG, Sym
+from ..infer.values import CONFIG, LOADS, PROBE, Sym
 
 _MAX_VALUES = 3
 _MAX_CONFIGS = 3
@@ -34,39 +33,45 @@ def open_values(finding: Finding) -> list[OpenValue]:
     found: dict[OpenValue, None] = {}
     for request in finding.sites:
         for symbol in _unknowns(request) if isinstance(request, Request) else ():
-            for setting in _settings_in(symbol, finding.message, is_named=False):
-                is_bool = setting.type is not None and setting.type.head == "bool"
-                found[OpenValue(show(setting), is_bool)] = None
+            found |= dict.fromkeys(_values_in(symbol, finding.message, is_named=False))
     return list(found)[:_MAX_VALUES]
 
 
-def _unknowns(request: Request) -> Iterator[Sym]:
-    if type(request.read.chosen_by) is Sym:
-        yield request.read.chosen_by
-    yield from holes_of(request.key)
-    for literal in request.guard:
-        yield from atoms(literal)
+def awaits_a_checkpoint(finding: Finding, record: Record) -> bool:
+    """Whether it is about a fallback or a `contains_tensor`, in a model that has no checkpoint to answer those."""
+    if record.checkpoints or (record.binding and record.binding.checkpoint):
+        return False
+    requests = (site for site in finding.sites if isinstance(site, Request))
+    return any(literal.flags & (LOADS | PROBE) for request in requests for literal in request.guard)
 
 
-def _settings_in(symbol: Sym, message: str, is_named: bool) -> Iterator[Sym]:
+def _unknowns(request: Request) -> list[Sym]:
+    conditions = (atom for literal in request.guard for atom in atoms(literal))
+    read = request.read
+    values = [read.chosen_by, *holes_of(read.key), *conditions, *request.loops, *(read.shape or ())]
+    return [value for value in values if type(value) is Sym]
+
+
+def _values_in(symbol: Sym, message: str, is_named: bool) -> list[OpenValue]:
     """`is_named` says that the message names an expression around the symbol."""
-    if not symbol.flags & CONFIG or symbol.op in ("loop", "counter"):
-        return
-    is_named = is_named or f"`{show(symbol)}`" in message
+    name = show(symbol)
+    is_in_message = f"`{name}`" in message
     if symbol.op != "inner" and _is_settable(symbol):
-        if is_named:
-            yield symbol
-        return
-    for part in symbol.args:
-        if type(part) is Sym:
-            yield from _settings_in(part, message, is_named)
+        is_bool = symbol.type is not None and symbol.type.head == "bool"
+        return [OpenValue(name, is_bool)] if is_named or is_in_message else []
+    # An index in a name does not make the name depend on the loop's bounds.
+    is_named = (is_named or is_in_message) and symbol.op not in ("loop", "counter")
+    inside = [value for part in symbol.args if type(part) is Sym for value in _values_in(part, message, is_named)]
+    if symbol.op == "let" and is_in_message and not inside:
+        return [OpenValue(name, is_bool=False)]  # a variable that comes from code which is not followed
+    return inside
 
 
 def _is_settable(symbol: Sym) -> bool:
     """A parameter or a parsed config, or a field of one."""
     if symbol.op in ("field", "inner"):
         return type(symbol.args[0]) is Sym and _is_settable(symbol.args[0])
-    return symbol.op == "name"
+    return symbol.op == "name" and bool(symbol.flags & CONFIG)
 
 
 def configs_with(workspace: Workspace, record: Record, fields: list[str]) -> list[Path]:

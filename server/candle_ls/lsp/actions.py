@@ -12,7 +12,8 @@ from ..analysis.record import Record
 from ..analysis.workspace import Workspace
 from ..checks.finding import Finding
 from ..checks.rules import ABOUT_THE_UNKNOWN
-from ..ide.diagnostics import UNVERIFIED, Problem, findings_in
+from ..checks.unverified import CODE as UNVERIFIED
+from ..ide.diagnostics import Problem, findings_in
 from ..ide.edits import Fix
 from ..ide.escape import printable
 from ..ide.models import model_id
@@ -20,6 +21,7 @@ from ..project.manifest import MANIFEST
 from .state import State
 
 # Commands of the client, if it says that it has them.
+PICK_CHECKPOINT = "candle-ls.pickCheckpoint"
 PICK_CONFIG = "candle-ls.pickConfig"
 SET_VALUE = "candle-ls.setValue"
 EDIT_MANIFEST = "candle-ls.editManifest"
@@ -90,7 +92,7 @@ def _deciding(
     state: State, uri: str, workspace: Workspace, finding: Finding, record: Record
 ) -> Iterator[types.CodeAction]:
     from ..ide.manifest_edits import binding_source, setting_symbol
-    from ..ide.open_values import configs_with, open_values
+    from ..ide.open_values import awaits_a_checkpoint, configs_with, open_values
 
     values, can_ask = open_values(finding), state.settings.client_prompts
     model = {"textDocument": {"uri": uri}, "entry": record.name, "id": model_id(workspace, record)}
@@ -102,6 +104,8 @@ def _deciding(
             yield _action(state, fix._replace(title=f"Use {name} as the config of `{record.entry.short_name}`"))
         if can_ask:
             yield _command(f"Choose a config for `{record.entry.short_name}`…", PICK_CONFIG, model)
+    if can_ask and not values and awaits_a_checkpoint(finding, record):
+        yield _command(f"Choose a checkpoint for `{record.entry.short_name}`…", PICK_CHECKPOINT, model)
     for value in values:
         if value.is_bool:
             for truth in (True, False):

@@ -74,7 +74,10 @@ def code_lenses(state: State, params: types.CodeLensParams) -> list[types.CodeLe
 
 def _headline(record: Record) -> str:
     fit = fit_of(record)
-    return size_summary(record) + (f" · {printable(fit.name).replace('$(', '$ (')}: {fit.summary}" if fit else "")
+    if fit is None:
+        return size_summary(record)
+    # VS Code draws `$(name)` as an icon.
+    return printable(f"{size_summary(record)} · {fit.name}: {fit.summary}").replace("$(", "$ (")
 
 
 def show_tensors(state: State, uri: str) -> None:
