@@ -93,10 +93,15 @@ async function change<Params extends ModelParams>(
       }
     } catch (error) {
       if (!token.isCancellationRequested) {
-        void vscode.window.showErrorMessage(withoutLinks(`Nothing was changed. ${messageOf(error)}`));
+        void explain(messageOf(error));
       }
     }
   });
+}
+
+/** Without a button, VS Code shows one line of a message, and the cause comes after a long path. */
+async function explain(reason: string): Promise<void> {
+  await vscode.window.showErrorMessage(withoutLinks(`Nothing was changed. ${reason}`), "Close");
 }
 
 async function announce(message: string, manifest: vscode.Uri): Promise<void> {

@@ -6,6 +6,8 @@ import { withoutIcons } from "./text";
 import { describe } from "./tree";
 import { lookOf, worstOf } from "./verdict";
 
+const MOST_SHOWN = 80; // a verdict may hold a long condition, which the tooltip has in full
+
 export function updateStatus(item: vscode.StatusBarItem, server: Server, models: Model[]): void {
   if (!isRust(vscode.window.activeTextEditor) || (!server.problem && models.length === 0)) {
     item.hide();
@@ -34,6 +36,7 @@ function showCheckpoints(item: vscode.StatusBarItem, models: Model[]): void {
   }
   const { icon, background } = lookOf(shown);
   const others = checkpoints.length > 1 ? ` (and ${String(checkpoints.length - 1)} more)` : "";
-  item.text = `$(${icon}) ${withoutIcons(`${shown.name}: ${shown.summary}`)}${others}`;
+  const summary = shown.summary.length > MOST_SHOWN ? `${shown.summary.slice(0, MOST_SHOWN)}…` : shown.summary;
+  item.text = `$(${icon}) ${withoutIcons(`${shown.name}: ${summary}`)}${others}`;
   item.backgroundColor = background && new vscode.ThemeColor(background);
 }

@@ -9,6 +9,8 @@ export interface Row<Data = Model | Node> {
   /** The same after an edit, and in each file of a model, so that open rows stay open. */
   id: string;
   data: Data;
+  /** Whether its model loads. A tensor that is found is green only then. */
+  loads: boolean;
 }
 
 const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
@@ -28,12 +30,13 @@ export class TensorTree implements vscode.TreeDataProvider<Row> {
       const name = "entry" in data ? data.id : data.label;
       const repeat = seen.get(name) ?? 0;
       seen.set(name, repeat + 1);
-      return { id: `${parent?.id ?? ""}/${JSON.stringify([name, repeat])}`, data };
+      const loads = "entry" in data ? data.checkpoint?.ok : parent?.loads;
+      return { id: `${parent?.id ?? ""}/${JSON.stringify([name, repeat])}`, data, loads: loads ?? false };
     });
   }
 
-  getTreeItem({ id, data }: Row): vscode.TreeItem {
-    const item = "entry" in data ? modelItem(data) : nodeItem(data);
+  getTreeItem({ id, data, loads }: Row): vscode.TreeItem {
+    const item = "entry" in data ? modelItem(data) : nodeItem(data, loads);
     item.id = id;
     item.command = { title: "Go to Line", command: OPEN_ROW, arguments: [data.location] };
     return item;
@@ -61,7 +64,7 @@ function modelItem(model: Model): vscode.TreeItem {
   return item;
 }
 
-function nodeItem(node: Node): vscode.TreeItem {
+function nodeItem(node: Node, loads: boolean): vscode.TreeItem {
   const isModule = node.children.length > 0;
   const item = new vscode.TreeItem(node.label, isModule ? Collapsed : None);
   item.description = node.description;
@@ -69,7 +72,7 @@ function nodeItem(node: Node): vscode.TreeItem {
   item.contextValue = "key";
   item.iconPath = {
     unchecked: icon(isModule ? "symbol-namespace" : "symbol-array"),
-    found: icon("check", GOOD),
+    found: icon("check", loads ? GOOD : undefined),
     missing: icon("error", BAD),
     mismatch: icon("warning", BAD),
   }[node.status];

@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 from editor_support import (
     LSTM_CONFIG,
-    REPOSITORY,
     SCRIPTS,
     TIMEOUT_SECONDS,
     bind_transformer,
@@ -25,6 +24,7 @@ from editor_support import (
 from playwright.sync_api import expect
 from vscode_driver import install_extension, start_chromium, start_vscode
 
+from candle_ls.ide.explanations import explanation_uri
 from checkpoints.checkpoint_hub_mock import running_hub
 from proof.hollow_checkpoint import write_hollow_checkpoint
 
@@ -190,16 +190,13 @@ def test_lstm_warning_links_to_its_explanation_and_has_a_way_forward(window, exa
         vscode.go_to(lstm, "lstm(2 *")
         vscode.hover("config-named").locator("a.code-link").click()
         expect(vscode.active_tab).to_contain_text("diagnostics.md")
-        page = (REPOSITORY / "docs/diagnostics.md").read_text().split("\n")
-        position = vscode.page.locator('[id="status.editor.selection"]')
-        expect(position).not_to_contain_text("Ln 1,")
-        assert "config-named" in page[int(re.findall(r"\d+", position.inner_text())[0]) - 1]
+        vscode.expect_cursor_on_line(int(explanation_uri("config-named").rpartition("#L")[2]))
 
         vscode.open(lstm)
         vscode.run("candle-ls: Pick Checkpoint")
         vscode.choice("Probe::load").click()
         vscode.choice("Another file").click()
-        vscode.browse_to(package / "config.json")
+        vscode.browse("..", "config.json")
         expect(vscode.notifications).to_contain_text("config.json is a config, not a checkpoint")
         assert bindings_of(package) == []
 
@@ -316,6 +313,41 @@ def test_each_binding_shows_its_verdict_and_is_changed_alone(window, crate):
         vscode.choice("mended.safetensors").click()
         expect(lenses).to_contain_text(["good.safetensors: loads", "mended.safetensors: loads"])
         assert [model["checkpoint"] for model in bindings_of(demo.folder)] == ["good.safetensors", "mended.safetensors"]
+
+
+def test_unverified_model_is_never_green_and_its_gap_shows_in_a_closed_file(window, crate):
+    source = """
+        mod part;
+        pub fn load(width: usize, vb: VarBuilder) -> Result<Tensor> {
+            vb.get(2, "known")?;
+            part::read(width, vb)
+        }
+        pub fn idle(_vb: VarBuilder) {}
+        //- src/part.rs
+        pub fn read(width: usize, vb: candle_nn::VarBuilder) -> candle_core::Result<candle_core::Tensor> {
+            vb.get(width, "w")
+        }
+    """
+    demo = crate(source, checkpoint={"known": [2], "w": [3]}, settings=BINDING.format("idle", "other.safetensors"))
+    write_hollow_checkpoint(demo.folder / "other.safetensors", {"w": [3]})
+    with window(demo.folder, demo.main) as vscode:
+        lenses = vscode.page.locator(".codelens-decoration a")
+        expect(lenses).to_contain_text(["model.safetensors: unverified", "other.safetensors: unverified"])
+        expect(vscode.status).to_contain_text("unverified")
+        vscode.expect_problems(errors=0, warnings=2)
+        vscode.run("candle-ls: Show Tensors")
+        expect(vscode.tree.locator(".codicon-question")).to_have_count(2)
+        green = vscode.tree.locator('.codicon[style*="rgb(115, 201, 145)"], .codicon[style*="iconPassed"]')
+        expect(green).to_have_count(0)
+        vscode.page.screenshot(path=vscode.home / "unverified.png")
+
+        part = demo.main.with_name("part.rs")
+        vscode.open(part)
+        vscode.go_to(part, "vb.get")
+        vscode.fix("Set `width`")
+        vscode.answer("As a config would have it", "3")
+        expect(vscode.status).to_contain_text("model.safetensors: loads")
+        expect(green).to_have_count(3)
 
 
 def test_quick_fix_and_completion_mend_a_key(window, examples, transformer):

@@ -102,13 +102,10 @@ class VSCode:
         self.page.get_by_placeholder(placeholder).fill(text)
         self.page.keyboard.press("Enter")
 
-    def browse_to(self, file: Path) -> None:
+    def browse(self, *steps: str) -> None:
         """In the file dialog of a remote window, which is a quick pick."""
-        box = self.page.locator(".quick-input-box input")
-        expect(box).to_have_value(re.compile("/$"))
-        box.fill(str(file))
-        expect(self.page.locator(".quick-input-list .monaco-list-row.focused")).to_contain_text(file.name)
-        self.page.keyboard.press("Enter")
+        for step in steps:
+            self.page.locator(".quick-input-list").get_by_text(step, exact=True).click()
 
     def set_setting(self, name: str, value: str) -> None:
         self.run("Preferences: Open Remote Settings (127.0.0.1")
