@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -113,6 +113,11 @@ class Listing(Mapping[str, bool]):
     def __iter__(self) -> Iterator[str]:
         self._was_walked = True
         return iter(self._names)
+
+    def items(self) -> ItemsView[str, bool]:
+        """The inherited one would ask for each name, an editor's swap files too."""
+        self._was_walked = True
+        return self._names.items()
 
     def __len__(self) -> int:
         return len(self._names)
