@@ -139,7 +139,7 @@ def _rows_at(record: Record, site: Site, requests: list[Request]) -> list[Row]:
     """Given that the function runs. Whether it does, and which file its builder reads, is its callers' business."""
     alike: dict[object, list[Row]] = {}
     for row in merged(record, requests):
-        alike.setdefault((row.key, row.shape, status_of(row)), []).append(row)
+        alike.setdefault((row.key, row.shape, status_of(row), row.first.root.backing), []).append(row)
     return [
         replace(
             rows[0],
