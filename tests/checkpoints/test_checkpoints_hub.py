@@ -12,10 +12,12 @@ from checkpoint_files import SAMPLES, index_file, safetensors_file, shapes_of, w
 from checkpoint_hub_mock import Handler, MockHub, running_hub
 from huggingface_hub import close_session, constants
 
+from candle_ls.analysis.inputs import Inputs, NotYet
 from candle_ls.checkpoints import hub_cache, hub_client
 from candle_ls.checkpoints.hub import read_hub
 from candle_ls.checkpoints.hub_source import HubSource, parse_source, source_of_url
 from candle_ls.checkpoints.model import CheckpointError
+from candle_ls.project.files import Files
 
 SOURCE = "hf://org/name"
 SHAPES = {"w": [500, 1_000], "b": [500]}
@@ -248,6 +250,23 @@ def test_a_cache_that_cannot_be_written_costs_only_a_fetch(hub: MockHub, tmp_pat
     """
     [tensor] = crate(source).tensors("--checkpoint", SOURCE)
     assert (tensor["shape"], tensor["status"]) == ([501], "mismatch")
+
+
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_a_fetch_is_no_reason_for_the_editor_to_fetch_again(hub: MockHub, tmp_path: Path, is_writable: bool) -> None:
+    def on_its_way(source: str):
+        raise NotYet
+
+    if not is_writable:
+        write(tmp_path / "candle-ls/hub/models--org--name" / hub.commit, b"a file in the entry's place")
+    inputs = Inputs(Files(), on_its_way)
+    with pytest.raises(NotYet):
+        inputs.checkpoint((SOURCE,), tmp_path)
+    inputs.deliver(SOURCE, read_hub(SOURCE, network=True))
+    assert not inputs.poll()
+
+    download(tmp_path, {"model.safetensors": safetensors_file(SHAPES)})
+    assert inputs.poll()
 
 
 def test_a_diffusers_pipeline_names_its_sub_folders(hub: MockHub) -> None:

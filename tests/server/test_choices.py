@@ -12,7 +12,7 @@ from candle_ls.analysis.settings import CODES
 from candle_ls.ide.diagnostics import INPUT, SETTINGS, overview
 from candle_ls.ide.explanations import explanation_uri
 from candle_ls.lsp import actions, binding, features
-from candle_ls.lsp.protocol import BindConfigParams, ModelsParams, SetValueParams
+from candle_ls.lsp.protocol import BindCheckpointParams, BindConfigParams, ModelsParams, SetValueParams
 from candle_ls.lsp.settings import EditorSettings
 from stress.editing import EVERYTHING, Editor
 
@@ -114,6 +114,29 @@ def test_config_that_cannot_help_is_refused(crate, derive, text, reason):
     params = BindConfigParams(text_document=document(demo), entry="load", config=str(demo.folder / "mine.json"))
     with pytest.raises(JsonRpcException, match=reason):
         binding.bind_config(opened(demo), params)
+
+
+def test_refused_pick_of_the_bound_file_still_notices_when_it_is_mended(crate):
+    demo = crate('pub fn load(vb: VarBuilder) -> Result<Tensor> { vb.get(2, "w") }', checkpoint={"w": [2]})
+    file = demo.folder / "model.safetensors"
+    whole = file.read_bytes()
+    file.write_bytes(whole[:-1])
+    state = opened(demo)
+    with pytest.raises(JsonRpcException, match="truncated"):
+        binding.bind_checkpoint(
+            state, BindCheckpointParams(text_document=document(demo), entry="load", checkpoint=str(file))
+        )
+    file.write_bytes(whole)
+    state.poll(at_once=True)
+    [model] = features.models(state, ModelsParams(document(demo)))
+    assert model["checkpoint"]["verdict"] == "loads"
+
+
+def test_checkpoint_that_is_tied_to_no_builder_shows_under_its_written_name(crate):
+    demo = crate("pub fn load() {}", checkpoint={"w": [2]})
+    [model] = features.models(opened(demo), ModelsParams(document(demo)))
+    fit = model["checkpoint"]
+    assert (fit["name"], fit["summary"], fit["ok"]) == ("model.safetensors", "unverified", False)
 
 
 def test_keys_lists_each_binding_of_an_entry(crate):

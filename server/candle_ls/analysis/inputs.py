@@ -91,36 +91,37 @@ class Inputs:
         return _Kept(checkpoint, {path: stamps.get(path) or stamp_of(path) for path in checkpoint.watched})
 
     def _read_hub(self, source: str, may_fetch: bool) -> _Kept:
-        from ..checkpoints.hub import cache_paths
+        from ..checkpoints.hub import downloaded_paths
 
-        stamps = _stamps(cache_paths(source))
+        stamps = _stamps(downloaded_paths(source))
         try:
-            return self._from_hub(self._fetch(source) if may_fetch else read_hub(source, False), stamps)
+            return self._from_hub(source, self._fetch(source) if may_fetch else read_hub(source, False), stamps)
         except CheckpointError as error:
-            return _Kept(str(error), stamps)
+            return self._from_hub(source, str(error), stamps)
         except NotYet:
             self._before_fetch.setdefault(source, stamps)
             raise
 
-    def _from_hub(self, checkpoint: Checkpoint, stamps: dict[Path, Stamp]) -> _Kept:
+    def _from_hub(self, source: str, result: Checkpoint | str, downloads: dict[Path, Stamp]) -> _Kept:
+        """The header cache is stamped last: the fetch itself writes it, which is no reason to fetch again."""
+        from ..checkpoints.hub import header_paths
         from ..checkpoints.hub_cache import Uncached
 
-        if isinstance(checkpoint, Uncached) and checkpoint.config:
-            self._files.set_buffer(checkpoint.config, checkpoint.config_text)
-        # The fetch itself writes the header cache, which is no reason to fetch again.
-        written = _stamps(path for path in checkpoint.watched if stamps.get(path) is None)
-        return _Kept(checkpoint, stamps | written)
+        if isinstance(result, Uncached) and result.config:
+            self._files.set_buffer(result.config, result.config_text)
+        watched = () if isinstance(result, str) else result.watched
+        return _Kept(result, _stamps(watched) | downloads | _stamps(header_paths(source)))
 
     def deliver(self, source: str, result: Checkpoint | str) -> None:
         """A string says why it could not be fetched."""
-        stamps = self._before_fetch.pop(source, {})
-        if isinstance(result, str):
-            self._checkpoints[(source,)] = _Kept(result, stamps, time.monotonic() + _RETRY_SECONDS)
-        else:
-            self._checkpoints[(source,)] = self._from_hub(result, stamps)
+        kept = self._from_hub(source, result, self._before_fetch.pop(source, {}))
+        expires = time.monotonic() + _RETRY_SECONDS if isinstance(result, str) else math.inf
+        self._checkpoints[(source,)] = kept._replace(expires=expires)
 
-    def forget(self, source: str) -> None:
-        self._checkpoints.pop((source,), None)
+    def expire(self, source: str) -> None:
+        """It is read again after the next `poll`."""
+        if kept := self._checkpoints.get((source,)):
+            self._checkpoints[(source,)] = kept._replace(expires=-math.inf)
 
     def forget_hub(self) -> None:
         self._checkpoints = {key: kept for key, kept in self._checkpoints.items() if not key[0].startswith(HUB)}

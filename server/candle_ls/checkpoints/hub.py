@@ -1,6 +1,7 @@
 """Checkpoints named hf://…: from the Hugging Face cache, else from our header cache, else from the Hub."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from .hub_cache import HeaderCache
@@ -19,13 +20,18 @@ def read_hub(source: str, *, network: bool, progress: Callable[[str], None] | No
     return checkpoint
 
 
-def cache_paths(source: str) -> list[Path]:
-    """The files of both caches on which the result of `read_hub` depends, whether or not they exist."""
-    try:
-        parsed = parse_source(source)
-    except CheckpointError:
-        return []
-    return [*download_paths(parsed), *HeaderCache(parsed).paths()]
+def downloaded_paths(source: str) -> list[Path]:
+    """The files of the Hugging Face cache on which `read_hub` depends, whether or not they exist."""
+    with suppress(CheckpointError):
+        return download_paths(parse_source(source))
+    return []
+
+
+def header_paths(source: str) -> list[Path]:
+    """The same for the header cache."""
+    with suppress(CheckpointError):
+        return HeaderCache(parse_source(source)).paths()
+    return []
 
 
 def _read(source: HubSource, network: bool, progress: Callable[[str], None]) -> Checkpoint:

@@ -32,7 +32,7 @@ def choose_checkpoint(workspace: Workspace, record: Record, chosen: str) -> Fix:
     try:
         workspace.inputs.checkpoint((source,), workspace.project.folder)
     except InputError:
-        workspace.inputs.forget(source)  # a second try, perhaps after a login, asks again
+        workspace.inputs.expire(source)  # a second try, perhaps after a login, asks again
         if _is_config(workspace, Path(source)):
             raise InputError(f"{Path(source).name} is a config, not a checkpoint. Use Pick Config for it.") from None
         raise
