@@ -84,17 +84,13 @@ async function change<Params extends ModelParams>(
   doing: string,
   done: string,
 ): Promise<void> {
-  const options = { location: vscode.ProgressLocation.Notification, title: doing, cancellable: true };
-  await vscode.window.withProgress(options, async (_, token) => {
+  // Not a notification: VS Code holds back the last of several that come in quick succession.
+  await vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: doing }, async () => {
     try {
-      const edit = await (await server.ready()).sendRequest<WorkspaceEdit>(request.method, params, token);
-      if (!token.isCancellationRequested) {
-        void announce(done, await writeManifest(server, edit));
-      }
+      const edit = await (await server.ready()).sendRequest<WorkspaceEdit>(request.method, params);
+      void announce(done, await writeManifest(server, edit));
     } catch (error) {
-      if (!token.isCancellationRequested) {
-        void explain(messageOf(error));
-      }
+      void explain(messageOf(error));
     }
   });
 }

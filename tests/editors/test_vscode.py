@@ -339,7 +339,6 @@ def test_unverified_model_is_never_green_and_its_gap_shows_in_a_closed_file(wind
         expect(vscode.tree.locator(".codicon-question")).to_have_count(2)
         green = vscode.tree.locator('.codicon[style*="rgb(115, 201, 145)"], .codicon[style*="iconPassed"]')
         expect(green).to_have_count(0)
-        vscode.page.screenshot(path=vscode.home / "unverified.png")
 
         part = demo.main.with_name("part.rs")
         vscode.open(part)
