@@ -90,7 +90,8 @@ export class CurrentModels implements vscode.Disposable {
         (await this.server.client?.sendRequest(modelsRequest, { textDocument: { uri: file.toString() } }, token)) ?? []
       );
     } catch (error) {
-      if (!token.isCancellationRequested) {
+      // A restart ends the requests that are under way, which is no fault.
+      if (!token.isCancellationRequested && this.server.client) {
         this.log.error(`${modelsRequest.method}: ${messageOf(error)}`);
       }
       return [];

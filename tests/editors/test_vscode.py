@@ -435,7 +435,7 @@ def test_carried_server_is_installed_after_a_failure_and_outlives_a_cancelled_re
         vscode.notifications.get_by_role("button", name="Cancel").click()
         vscode.expect_in_log("The installation was cancelled.", times=1)
         vscode.run("candle-ls: Restart Server")
-        vscode.expect_in_log("Starting ", times=2)
+        vscode.expect_in_log(f"Starting {tmp_path}", times=2)
         vscode.replace(transformer, '"out"', '"exit"')
         expect(vscode.line(OUT_CALL)).to_contain_text("attn.exit")
 
