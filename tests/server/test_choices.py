@@ -95,6 +95,20 @@ def test_value_that_leaves_a_model_unverified_can_be_set(crate, body, name):
     assert write(state, binding.set_value(state, params)) == []
 
 
+def test_gguf_metadata_asks_for_a_checkpoint_and_not_for_a_config(crate):
+    demo = crate("""
+        use candle_core::quantized::gguf_file::Content;
+        pub fn load(content: Content, file: &mut std::fs::File, device: &Device) -> Result<()> {
+            if content.metadata["llama.expert_count"].to_u32()? > 1 {
+                content.tensor(file, "router.weight", device)?;
+            }
+            Ok(())
+        }
+    """)
+    titles = list(offered(opened(demo), demo))
+    assert [title for title in titles if title.startswith("Choose")] == ["Choose a checkpoint for `load`…"]
+
+
 def test_no_comment_is_put_into_a_string(crate):
     demo = crate('pub fn load(biased: bool, vb: VarBuilder) {\n    let _ = "a\nb"; linear_b(2, 2, biased, vb);\n}\n')
     assert [title.split()[0] for title in offered(opened(demo), demo)] == ["Set", "Set"]

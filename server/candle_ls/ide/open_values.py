@@ -20,12 +20,8 @@ _CONFIG_NAMES = ("*config*.json", "*/*config*.json")
 
 class OpenValue(NamedTuple):
     name: str  # as `set` takes it: `cfg.num_layers`
-    is_bool: bool
-
-    @property
-    def field(self) -> str | None:
-        """None for a plain parameter, which no config holds."""
-        return self.name.rpartition(".")[2] if "." in self.name else None
+    is_bool: bool = False
+    field: str | None = None  # None for what no config holds: a plain parameter, or GGUF metadata
 
 
 def open_values(finding: Finding) -> list[OpenValue]:
@@ -38,10 +34,12 @@ def open_values(finding: Finding) -> list[OpenValue]:
 
 
 def awaits_a_checkpoint(finding: Finding, record: Record) -> bool:
-    """Whether it is about a fallback or a `contains_tensor`, in a model that has no checkpoint to answer those."""
+    """Whether it is about a fallback, a `contains_tensor` or GGUF metadata, with no checkpoint to answer those."""
     if record.checkpoints or (record.binding and record.binding.checkpoint):
         return False
-    requests = (site for site in finding.sites if isinstance(site, Request))
+    requests = [site for site in finding.sites if isinstance(site, Request)]
+    if any(request.read.builder.api == "gguf" for request in requests):
+        return True
     return any(literal.flags & (LOADS | PROBE) for request in requests for literal in request.guard)
 
 
@@ -58,12 +56,13 @@ def _values_in(symbol: Sym, message: str, is_named: bool) -> list[OpenValue]:
     is_in_message = f"`{name}`" in message
     if symbol.op != "inner" and _is_settable(symbol):
         is_bool = symbol.type is not None and symbol.type.head == "bool"
-        return [OpenValue(name, is_bool)] if is_named or is_in_message else []
+        field = symbol.args[1] if symbol.op == "field" else None
+        return [OpenValue(name, is_bool, field)] if is_named or is_in_message else []
     # An index in a name does not make the name depend on the loop's bounds.
     is_named = (is_named or is_in_message) and symbol.op not in ("loop", "counter")
     inside = [value for part in symbol.args if type(part) is Sym for value in _values_in(part, message, is_named)]
     if symbol.op == "let" and is_in_message and not inside:
-        return [OpenValue(name, is_bool=False)]  # a variable that comes from code which is not followed
+        return [OpenValue(name)]  # a variable that comes from code which is not followed
     return inside
 
 

@@ -104,7 +104,7 @@ def _deciding(
             yield _action(state, fix._replace(title=f"Use {name} as the config of `{record.entry.short_name}`"))
         if can_ask:
             yield _command(f"Choose a config for `{record.entry.short_name}`…", PICK_CONFIG, model)
-    if can_ask and not values and awaits_a_checkpoint(finding, record):
+    if can_ask and not fields and awaits_a_checkpoint(finding, record):
         yield _command(f"Choose a checkpoint for `{record.entry.short_name}`…", PICK_CHECKPOINT, model)
     for value in values:
         if value.is_bool:
