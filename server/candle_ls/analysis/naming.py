@@ -12,13 +12,13 @@ from .sites import Placer, common_site, is_own, own_site
 from .trail import pushes_of
 
 # What a layer calls its own tensors. They say nothing about which layer it is.
-_LAYER_LEAVES = frozenset({"weight", "bias", "weight_g", "weight_v", "running_mean", "running_var"})
+LAYER_LEAVES = frozenset({"weight", "bias", "weight_g", "weight_v", "running_mean", "running_var"})
 
 
 def naming_site(record: Record, request: Request) -> Site:
     """Of a tensor: the read, or the call that leads to it from the function in which its layer gets its name."""
     segments = segments_of(key_text(request.key))
-    is_layer_leaf = request.read.via in catalog.LAYERS or segments[-1] in _LAYER_LEAVES or not is_own(request.code)
+    is_layer_leaf = request.read.via in catalog.LAYERS or segments[-1] in LAYER_LEAVES or not is_own(request.code)
     if not is_layer_leaf or len(segments) == 1:
         return own_site(_supplier(request, segments[-1]))
     if request.read.builder.renamed:

@@ -96,7 +96,8 @@ def _is_open(match: Match, open_files: Collection[Path]) -> bool:
 def _order(match: Match, open_files: Collection[Path]) -> tuple[object, ...]:
     """Among the entries that get to one line, the model comes before the programs that load it."""
     depth = sum(1 for _ in match.site.chain())
-    return not _is_open(match, open_files), not is_chosen(match.record), match.line, depth
+    is_elsewhere = match.record.entry.module.file.path != match.line[0]
+    return not _is_open(match, open_files), not is_chosen(match.record), match.line, is_elsewhere, depth
 
 
 def _is_member(row: Row, key: str) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from ..analysis.naming import LAYER_LEAVES
 from ..analysis.record import Record
 from ..analysis.workspace import Workspace
 from ..ide.escape import printable
@@ -48,8 +49,10 @@ def workspace_symbols(
 
 def _tensors_named(state: State, word: str, folders: list[Path]) -> list[Match]:
     """Most plain words are for rust-analyzer, whose results wait for ours. So only files that quote it are analysed."""
+    if not word or word in LAYER_LEAVES:
+        return []
     literal, records = f'"{word}"'.encode(errors="replace"), list[Record]()
-    for workspace in _workspaces(state, folders) if word else ():
+    for workspace in _workspaces(state, folders):
         project = workspace.project
         modules = [module for module in project.modules_under(project.folder) if literal in module.file.text]
         quoting = (
