@@ -89,6 +89,13 @@ def test_version_and_help(command, tmp_path):
     assert "candle-ls check" in run(command, "--help", cwd=tmp_path)
 
 
+def test_a_code_links_to_the_installed_page(command, tmp_path):
+    script = "from candle_ls.ide.explanations import explanation_uri; print(explanation_uri('config-named'))"
+    link = run(command.with_name("python"), "-c", script, cwd=tmp_path)
+    assert link.startswith(command.parents[1].as_uri())
+    assert "/candle_ls/diagnostics.md#L" in link
+
+
 def test_check_passes_a_model_and_fails_it_after_a_typo(command, examples):
     bind_transformer(examples, transformer_shapes())
     run(command, "check", "--strict", cwd=examples / "transformer")
