@@ -1,6 +1,7 @@
 //! Runs a loader on the published candle crates and reports the tensors that it read.
 
 mod backend;
+mod batch;
 mod loader;
 
 use std::error::Error;
@@ -13,6 +14,7 @@ use serde::Deserialize;
 use serde_json::{json, Value};
 
 use backend::RecordingBackend;
+pub use batch::run_all;
 pub use loader::Loader;
 
 /// A loader with its signature erased, and its path as the source spells it.
