@@ -2,11 +2,14 @@
 
 import argparse
 import sys
+from collections import Counter
 from collections.abc import Callable
 
 from analyser_runs import NoAnswer
 from comparisons import MADE_UP, Fault, from_source, with_checkpoint, with_config
+from honesty import Grade
 from proof_cases import DEFAULT_COUNT, DEFAULT_SEED, EXAMPLE_CASES, Case, catalog_cases, generated_cases, model_cases
+from trials import GENERATORS, Outcome, run_trials
 
 Comparison = Callable[[Case], list[Fault]]
 
@@ -38,18 +41,39 @@ def report(group: str, cases: list[Case], compare: Comparison) -> bool:
     return cases_right == len(cases)
 
 
+def report_trials(group: str, outcomes: list[Outcome], lists_honest: bool) -> bool:
+    """Prints the group's row, and says whether every program compiled and no answer was wrong."""
+    least_listed = Grade.HONEST if lists_honest else Grade.WRONG
+    for outcome in outcomes:
+        if outcome.judgement.grade >= least_listed:
+            print(outcome, file=sys.stderr)
+    counts = Counter(outcome.judgement.grade for outcome in outcomes)
+    cells = [len(outcomes), *(counts[grade] for grade in Grade), sum(outcome.run_fails for outcome in outcomes)]
+    print(f"| {group} | {' | '.join(f'{cell:,}' for cell in cells)} |")
+    return not counts[Grade.WRONG] and not counts[Grade.INVALID]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--group", action="append", choices=GROUPS, help="may be repeated (default: all)")
-    parser.add_argument("--seed", type=int, default=DEFAULT_SEED, help="of the generated loaders (%(default)s)")
-    parser.add_argument("--count", type=int, default=DEFAULT_COUNT, help="of the generated loaders (%(default)s)")
+    parser.add_argument("--group", action="append", choices=[*GROUPS, *GENERATORS], help="repeatable (default: all)")
+    parser.add_argument("--seed", type=int, default=DEFAULT_SEED, help="of the random groups (%(default)s)")
+    parser.add_argument("--count", type=int, default=DEFAULT_COUNT, help="of each random group (%(default)s)")
+    parser.add_argument("--inexact", action="store_true", help="list the answers that are only honest, too")
     options = parser.parse_args()
+    chosen = options.group or [*GROUPS, *GENERATORS]
 
-    print("| Group | Cases right | Tensors right | Keys made up |\n|---|--:|--:|--:|")
     results = []
-    for group in options.group or GROUPS:
-        cases, compare = GROUPS[group]
-        results.append(report(group, cases(options), compare))
+    if compared := [group for group in chosen if group in GROUPS]:
+        print("| Group | Cases right | Tensors right | Keys made up |\n|---|--:|--:|--:|")
+        for group in compared:
+            cases, compare = GROUPS[group]
+            results.append(report(group, cases(options), compare))
+        print()
+    if graded := [group for group in chosen if group in GENERATORS]:
+        print("| Group | Cases | Exact | Honest | Wrong | Not compiled | Real runs that fail |")
+        print("|---|--:|--:|--:|--:|--:|--:|")
+        for group in graded:
+            results.append(report_trials(group, run_trials(group, options.seed, options.count), options.inexact))
     return 0 if all(results) else 1
 
 
