@@ -196,3 +196,18 @@ def test_large_crate_gives_the_same_answer_on_one_core_as_on_all(crate, verb):
     alone = subprocess.check_output(words, preexec_fn=lambda: os.sched_setaffinity(0, [core]))
     assert subprocess.check_output(words) == alone
     assert b".bias" in alone or b"bias  [1]" in alone
+
+
+def test_keys_lists_both_spellings_until_a_checkpoint_decides(crate):
+    source = 'fn load(vb: VarBuilder) -> Result<LayerNorm> { layer_norm(4, 1e-5, vb.pp("norm")) }'
+    assert [(tensor["key"], tensor["when"]) for tensor in crate(source).tensors()] == [
+        ("norm.weight", "the checkpoint has it, or has no gamma beside it"),
+        ("norm.gamma", "the checkpoint has it, and has no weight beside it"),
+        ("norm.bias", "the checkpoint has it, or has no beta beside it"),
+        ("norm.beta", "the checkpoint has it, and has no bias beside it"),
+    ]
+    bound = crate(source, checkpoint={"norm.gamma": [4], "norm.beta": [4]})
+    assert [(tensor["key"], tensor["when"]) for tensor in bound.tensors()] == [
+        ("norm.gamma", None),
+        ("norm.beta", None),
+    ]

@@ -68,14 +68,9 @@ def _as_json(selection: Selection, record: Record, rows: list[Row]) -> dict[str,
     tensors = []
     for row in rows:
         shape = None if row.shape is None else [one if type(one) is int else show(one) for one in row.shape]
-        details: dict[str, object] = {
-            "shape": shape,
-            "when": row.when,
-            "kind": row.first.read.kind,
-            "status": status_of(row),
-        }
+        details: dict[str, object] = {"kind": row.first.read.kind, "status": status_of(row)}
         details |= place_json(selection, own_site(row.first).place)
-        tensors += [{"key": key, **details} for key in row.members()]
+        tensors += [{"key": key, "shape": shape, "when": when, **details} for key, when in row.spellings()]
     unresolved = [{**place_json(selection, one.spot.place), "reason": one.reason} for one in unresolved_in(record)]
     return {
         "entry": record.name,
