@@ -108,3 +108,18 @@ def test_other_code_is_left_to_rust_analyzer(crate):
 def test_markdown_in_a_key_stays_text(crate):
     text = crate(r'fn load(vb: VarBuilder) { vb.ge$0t(1, "` [x](command:y) \\| \u{1b}\n"); }').hover()
     assert r"| `` ` [x](command:y) \u{5c}\| \u{1b}\u{a} `` | `[1]` |" in text
+
+
+@pytest.mark.parametrize(
+    ("stored", "hint", "note"),
+    [
+        (None, "norm.{weight,bias}", "`gamma` for `weight` and `beta` for `bias`"),
+        ({"norm.gamma": [4], "norm.beta": [4]}, "norm.{gamma,beta}", "`weight` for `gamma` and `bias` for `beta`"),
+    ],
+)
+def test_other_spelling_is_named_in_the_hover_and_not_in_the_hint(crate, stored, hint, note):
+    demo = crate(
+        'fn load(vb: VarBuilder) -> Result<LayerNorm> { layer$0_norm(4, 1e-5, vb.pp("norm")) }', checkpoint=stored
+    )
+    assert demo.hints()[-1].label == hint
+    assert f"\n\nalso takes {note} · via " in demo.hover()

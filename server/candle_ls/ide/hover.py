@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..analysis.families import Family, fold, shape_text, status_of
+from ..analysis.families import Family, fold, segments_of, shape_text, status_of
 from ..analysis.record import LIVE, Fate, Record, Request, Seen, Site, name_spot
 from ..analysis.rows import Row, key_text, merged
 from ..analysis.workspace import Workspace
@@ -156,7 +156,7 @@ def _section(record: Record, site: Site, heading: str, requests: list[Request]) 
     if not families:
         return f"{heading}\n\n{_via(site)}"
     ranges = {hole: text for family in families[:_MAX_ROWS] for hole, text in family.ranges.items()}
-    notes = [*(f"{code(hole)} in {code(text)}" for hole, text in ranges.items()), _via(site)]
+    notes = [*(f"{code(hole)} in {code(text)}" for hole, text in ranges.items()), _spellings(families), _via(site)]
     if len(sources := {request.read.source for request in requests}) == 1:
         crate, _, line = sources.pop().rpartition(" ")
         notes.append(f"{crate or 'candle-nn'} {code(line)}" if line.endswith(tuple("0123456789")) else "")
@@ -166,6 +166,16 @@ def _section(record: Record, site: Site, heading: str, requests: list[Request]) 
     is_repeated = len(ranges) == 1 and all(family.ranges == ranges for family in families)
     size = size_summary(record, rows, len(families) * is_repeated)
     return f"{heading}: {size}\n\n{table}\n\n{' · '.join(filter(None, notes))}"
+
+
+def _spellings(families: list[Family]) -> str:
+    """The other names under which candle-nn takes a leaf."""
+    pairs = dict.fromkeys(
+        f"{' or '.join(map(code, names))} for {code(segments_of(family.key)[-1])}"
+        for family in families[:_MAX_ROWS]
+        if (names := family.first.first.read.other_names)
+    )
+    return f"also takes {' and '.join(pairs)}" if pairs else ""
 
 
 def _table(record: Record, families: list[Family]) -> str:
