@@ -12,7 +12,7 @@ export interface Node {
   tooltip: string;
   /** A tensor's key, or a module's prefix. */
   key: string;
-  status: "unchecked" | "found" | "missing" | "mismatch";
+  status: "unchecked" | "found" | "missing" | "mismatch" | "unreadable";
   location: Location;
   children: Node[];
 }

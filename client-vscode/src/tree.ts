@@ -75,6 +75,7 @@ function nodeItem(node: Node, loads: boolean): vscode.TreeItem {
     found: icon("check", loads ? GOOD : undefined),
     missing: icon("error", BAD),
     mismatch: icon("warning", BAD),
+    unreadable: icon("circle-slash", BAD),
   }[node.status];
   // The icon alone would not reach a screen reader.
   item.accessibilityInformation = { label: `${node.label}, ${node.description}, ${node.status}` };

@@ -1,5 +1,6 @@
 """One line on an entry: how many tensors it has, and how well its checkpoint fits."""
 
+from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
@@ -47,14 +48,17 @@ def fit_of(record: Record) -> Fit | None:
     if verdict is None:
         return None
     if not ledgers:
-        return Fit(_written_names(record), verdict.text, verdict.kind)
-    read, stored = sum(len(ledger.read) for ledger in ledgers), sum(len(ledger.tensors) for ledger in ledgers)
+        return Fit(_short_names(record.checkpoint_names), verdict.text, verdict.kind)
+    read, stored = sum(len(ledger.checked) for ledger in ledgers), sum(len(ledger.tensors) for ledger in ledgers)
     names = ", ".join(dict.fromkeys(ledger.checkpoint.name for ledger in ledgers))
     return Fit(names, f"{verdict.text}, {read:,} of {stored:,} tensors read", verdict.kind)
 
 
 def _written_names(record: Record) -> str:
-    sources = record.binding.checkpoint if record.binding else ()
+    return _short_names(record.binding.checkpoint if record.binding else ())
+
+
+def _short_names(sources: Iterable[str]) -> str:
     return ", ".join(map(_short_name, sources)) or "the checkpoint"
 
 

@@ -9,7 +9,7 @@ from ..analysis.record import Record, Site
 from ..analysis.rows import Row
 from ..analysis.size import Amount, amounts_of
 
-_WORST_FIRST = ("missing", "mismatch", "found")
+_WORST_FIRST = ("missing", "mismatch", "unreadable", "found")
 
 
 @dataclass(eq=False)
