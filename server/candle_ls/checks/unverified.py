@@ -36,6 +36,7 @@ def gaps(record: Record) -> Iterator[Finding]:
     found = list(_lost_builders(record, lost))
     found += _unbound_roots(record, live, is_builder_lost=bool(found))
     found += _other_formats(record, bound)
+    found += _thinned_maps(asked, bound)
     found += _doubtful_reads(record, bound)
     found += _unknown_values(record, bound)
     found = found or list(_unknown_conditions(record))
@@ -133,7 +134,7 @@ def _why_unbound(record: Record, root: Root) -> str:
     if root in record.world.unreadable:
         return f"the file that the code names cannot be read: {record.world.unreadable[root]}"
     if root.backing == "edited":
-        return f"the code changes the map of tensors after it is read from the file; {ACCEPT}"
+        return f"the map of tensors is not known to be exactly what a file holds; {ACCEPT}"
     if root.backing in ("unknown", "custom"):
         return "it is not known what this builder reads from; name a function that takes the builder as the entry"
     remedy = "list each of their files in `checkpoint`"
@@ -146,6 +147,15 @@ def _why_unbound(record: Record, root: Root) -> str:
         return "this file is not bound; add it to `checkpoint` in the binding"
     several = f"`{record.entry.short_name}` makes several root builders ({', '.join(names[:_MAX_NAMED_ROOTS])})"
     return f"{several}, and no bound checkpoint fits this one; {remedy}, or bind each loader as an entry"
+
+
+def _thinned_maps(asked: list[Request], bound: list[Request]) -> Iterator[Finding]:
+    """`remove` is checked as a read of the file, but a builder over what is left no longer has all of the file."""
+    removals = {request.root: request for request in asked if request.read.via == "remove"}
+    for root, removal in removals.items():
+        if requests := [request for request in bound if request.root == root and request.read.builder.api != "map"]:
+            message = f"{_subject(requests)} cannot be checked, because the code removes tensors from the map"
+            yield _gap(f"{message}; {ACCEPT}", own_site(removal).spot, requests)
 
 
 def _other_formats(record: Record, bound: list[Request]) -> Iterator[Finding]:

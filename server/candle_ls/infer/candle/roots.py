@@ -4,7 +4,8 @@ from ..calls import lose
 from ..events import RootMade, Saved
 from ..registry import Use, function, method
 from ..symbols import items_of
-from ..values import Builder, Maybe, Root, SourceFile, Table, Value, ok
+from ..types import type_of
+from ..values import Builder, Choice, Maybe, Root, SourceFile, Table, Value, ok
 from . import catalog
 
 
@@ -16,15 +17,25 @@ def files_of(source: Value) -> tuple[SourceFile, ...]:
     return tuple(SourceFile(one) if type(one) is str else one for one in listed)
 
 
+def _is_backend(source: Value) -> bool:
+    """Whether it is known to be something other than a map of tensors."""
+    declared = type_of(source)
+    return type(source) is Builder or (declared is not None and declared.head != "HashMap")
+
+
 @function(*catalog.ROOTS)
 def _make(use: Use, source: Value, *args: Value) -> Value:
     maker = catalog.ROOTS[use.name]
     if maker.backing != "file" and type(source) is Builder and source.api in ("varmap", "map"):
         return Builder(maker.api, source.root)
+    if maker.backing == "custom" and type(source) is Choice:
+        return use.frame.each_choice(source, lambda one: _make(use, one, *args))
     state = (source, *args)[maker.state] if maker.state and maker.state <= len(args) else None
     if type(state) is Maybe and type(state.present) is bool:
         state = state.value if state.present else None
     backing = maker.backing if state is None or type(state) is str else "custom"
+    if maker.backing == "custom" and (use.name.endswith("::from_tensors") or not _is_backend(source)):
+        backing = "edited"  # no checkpoint may stand for a map that is not known to be a file's
     files = files_of(source) if backing == "file" else ()
     root = Root(backing, use.name, (use.frame.code, use.node.start), files, state if type(state) is str else None)
     lose(use.frame, use.node, (source,), f"`{use.name.rpartition('::')[2]}`")
