@@ -25,7 +25,19 @@ from candle_ls.ide.fixes import fixes_for
 from candle_ls.syntax.tokens import comment_spans
 
 SEED = int(os.environ.get("FIX_SEED", "1"))
-MODELS = {"bert", "blip_text", "falcon", "glm4", "hiera-tiny", "llama", "mamba2", "marian", "mixtral", "resnet18"}
+MODELS = {
+    "bert",
+    "blip_text",
+    "efficientnet-b0",
+    "falcon",
+    "glm4",
+    "hiera-tiny",
+    "llama",
+    "mamba2",
+    "marian",
+    "mixtral",
+    "resnet18",
+}
 TITLES = ("Change", "Add the prefix", "Remove the prefix", "Use", "Pass", "Swap", "Load the weight", "Ignore")
 CONSTRUCTOR = re.compile(r"\b(?:linear|conv\dd|layer_norm)(?:_no_bias|_b)?(?=[,;}])")
 MANIFEST = """\
