@@ -52,11 +52,23 @@ local function complain(message)
   vim.notify("candle-ls: " .. message, vim.log.levels.ERROR)
 end
 
+local function hash_of(path)
+  local file = io.open(path, "rb")
+  if file then
+    local text = file:read("*a")
+    file:close()
+    return vim.fn.sha256(text)
+  end
+end
+
 -- The server reads Cargo.toml from disk: its edits fit only the saved text, and do nothing until they are saved.
-local function write_manifest(edit, client)
+local function write_manifest(edit, client, hash)
   local buffer = vim.uri_to_bufnr((next(edit.changes)))
   if vim.bo[buffer].modified then
     return complain("Cargo.toml has unsaved changes. Save it, and try again.")
+  end
+  if hash and hash ~= hash_of(vim.api.nvim_buf_get_name(buffer)) then
+    return complain("Cargo.toml has changed since this fix was offered. Ask for the fix again.")
   end
   vim.api.nvim_buf_call(buffer, function()
     vim.cmd("silent edit") -- another program may have changed it since it was loaded
@@ -92,7 +104,7 @@ end
 
 local commands = {
   ["candle-ls.editManifest"] = function(command, context)
-    write_manifest(command.arguments[1], vim.lsp.get_client_by_id(context.client_id))
+    write_manifest(command.arguments[1], vim.lsp.get_client_by_id(context.client_id), command.arguments[2])
   end,
   ["candle-ls.pickCheckpoint"] = asking("candle-ls/bindCheckpoint", "checkpoint", function(params)
     return { prompt = "Checkpoint for " .. params.entry .. " (a path or hf://org/name): ", completion = "file" }

@@ -61,7 +61,9 @@ export function activate(context: vscode.ExtensionContext): void {
     commands.registerCommand("candle-ls.pickCheckpoint", (target: Target) => pickCheckpoint(server, current, target)),
     commands.registerCommand("candle-ls.pickConfig", (target: Target) => pickConfig(server, current, target)),
     commands.registerCommand("candle-ls.setValue", (target: ValueParams) => setValue(server, target)),
-    commands.registerCommand("candle-ls.editManifest", (edit: WorkspaceEdit) => editManifest(server, edit)),
+    commands.registerCommand("candle-ls.editManifest", (edit: WorkspaceEdit, hash: string) =>
+      editManifest(server, edit, hash),
+    ),
     commands.registerCommand("candle-ls.findKey", () => findKey(server)),
     commands.registerCommand("candle-ls.copyKey", (row: Row<Node>) => vscode.env.clipboard.writeText(row.data.key)),
     commands.registerCommand("candle-ls.showTensors", async (uri?: string) => {

@@ -35,9 +35,13 @@ return table.concat(lines, "\\n")
 CHOOSE_FIX = """
 local title, typed = ...
 vim.ui.select = function(items, options, choose)
-  choose(vim.iter(items):find(function(item)
+  local chosen = vim.iter(items):find(function(item)
     return options.format_item(item):find(title, 1, true)
-  end))
+  end)
+  _G.repeat_fix = function()
+    choose(chosen)
+  end
+  choose(chosen)
 end
 vim.ui.input = function(_, answer)
   answer(typed)
@@ -129,6 +133,10 @@ class Neovim:
         """Chooses a quick fix from the list that `gra` shows, and answers its question."""
         self.go_to(at)
         self.api.exec_lua(CHOOSE_FIX, title, typed)
+
+    def repeat_fix(self) -> None:
+        """Applies the last fix as it was offered then, without asking the server again."""
+        self.api.exec_lua("repeat_fix()")
 
     def expect_problems(self, *expected: tuple[str, str]) -> None:
         """Waits until our errors and warnings are just these, each a code and some text of its line."""

@@ -90,6 +90,17 @@ def test_lstm_warning_is_allowed_while_the_manifest_has_unsaved_changes(neovim, 
     neovim.expect_drawn("// candle-ls: allow(config-named)")
 
 
+def test_fix_for_an_older_manifest_is_refused(neovim, examples):
+    (examples / "lstm/config.json").write_text(LSTM_CONFIG)
+    neovim.open(examples / "lstm/src/lib.rs")
+    neovim.expect_problems(("config-named", PROBE_CALL))
+    neovim.fix("lstm(2 *", "Use config.json")
+    neovim.expect_problems()
+    neovim.repeat_fix()
+    neovim.expect_notified("Cargo.toml has changed since this fix was offered")
+    assert bindings_of(examples / "lstm") == [{"entry": "Probe::load", "config": "config.json"}]
+
+
 def test_our_hints_and_rust_analyzers_are_right_after_each_edit(neovim, examples):
     neovim.enable_rust_analyzer()
     neovim.open(examples / "transformer/src/lib.rs")

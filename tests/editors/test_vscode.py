@@ -383,6 +383,20 @@ def test_picked_checkpoint_and_its_ignored_tensors_are_saved_in_the_manifest(win
         assert binding(examples)["ignore-unused"] == ["lm_head.bias"]
 
 
+def test_fix_for_an_older_manifest_is_refused(window, examples):
+    source, manifest = examples / "lstm/src/lib.rs", examples / "lstm/Cargo.toml"
+    (examples / "lstm/config.json").write_text(LSTM_CONFIG)
+    with window(examples, source) as vscode:
+        vscode.expect_problems(errors=0, warnings=1)
+        vscode.go_to(source, "lstm(2 *")
+        vscode.select_fix("Use config.json")
+        changed = f"# Saved while the list of fixes was open.\n{manifest.read_text()}"
+        manifest.write_text(changed)
+        vscode.page.keyboard.press("Enter")
+        expect(vscode.page.locator(".notifications-toasts")).to_contain_text("Cargo.toml has changed since this fix")
+        assert manifest.read_text() == changed
+
+
 def test_each_folder_of_a_workspace_has_its_own_keys(window, examples, transformer, tmp_path):
     other = copy_examples(tmp_path / "other") / "transformer/src/lib.rs"
     replace_in(other, 'vb.pp("layers")', 'vb.pp("blocks")')

@@ -157,6 +157,10 @@ class VSCode:
         return hover
 
     def fix(self, title: str) -> None:
+        self.select_fix(title)
+        self.page.keyboard.press("Enter")
+
+    def select_fix(self, title: str) -> None:
         action = self.page.locator(".action-widget .monaco-list-row.action", has_text=title)
         self.press_until("Control+.", action)
 
@@ -165,7 +169,6 @@ class VSCode:
             assert "focused" in action.get_attribute("class")
 
         eventually(focus)
-        self.page.keyboard.press("Enter")
 
     def complete(self, label: str) -> None:
         self.press_until("Control+Space", self.page.locator(".suggest-widget .monaco-list-row.focused", has_text=label))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from hashlib import sha256
 from typing import cast
 
 from lsprotocol import types
@@ -119,12 +120,12 @@ def _action(state: State, fix: Fix) -> types.CodeAction:
     """The server reads Cargo.toml from disk, so a client that can is left to check, edit and save that file."""
     edit = state.convert.edit(fix)
     if fix.file.path.name == MANIFEST and state.settings.client_prompts:
-        return _command(fix.title, EDIT_MANIFEST, edit)
+        return _command(fix.title, EDIT_MANIFEST, edit, sha256(fix.file.text).hexdigest())
     return types.CodeAction(printable(fix.title), types.CodeActionKind.QuickFix, edit=edit)
 
 
-def _command(title: str, command: str, argument: object) -> types.CodeAction:
+def _command(title: str, command: str, *arguments: object) -> types.CodeAction:
     title = printable(title)
     return types.CodeAction(
-        title, types.CodeActionKind.QuickFix, command=types.Command(title, command, arguments=[argument])
+        title, types.CodeActionKind.QuickFix, command=types.Command(title, command, arguments=list(arguments))
     )
