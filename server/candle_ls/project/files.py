@@ -42,16 +42,11 @@ class Words:
         return b" %s " % word in self._joined
 
 
-class File:
-    def __init__(self, path: Path, text: bytes, problem: str | None = None) -> None:
-        self.path = path
-        self.text = text
-        self.problem = problem  # why it is not analysed
-        self.outliner: Outliner | None = None  # holds the tree while the file is open
+class _Index:
+    """What is worked out from one version of a file's text, without parsing it."""
 
-    @cached_property
-    def items(self) -> list[Item]:
-        return [] if self.problem else (self.outliner or Outliner()).outline(self.text)
+    def __init__(self, text: bytes) -> None:
+        self.text = text
 
     @cached_property
     def lines(self) -> Lines:
@@ -59,7 +54,7 @@ class File:
 
     @cached_property
     def words(self) -> Words:
-        return Words(b"" if self.problem else self.text)
+        return Words(self.text)
 
     @cached_property
     def impl_words(self) -> frozenset[bytes]:
@@ -82,15 +77,50 @@ class File:
             )
         )
 
+
+class File:
+    def __init__(self, path: Path, text: bytes, problem: str | None = None) -> None:
+        self.path = path
+        self.text = text
+        self.problem = problem  # why it is not analysed
+        self.outliner: Outliner | None = None  # holds the tree while the file is open
+        self._items: list[Item] | None = None
+        self._index = _Index(text)
+
+    @property
+    def items(self) -> list[Item]:
+        if self._items is None:
+            self._items = [] if self.problem else (self.outliner or Outliner()).outline(self.text)
+        return self._items
+
+    @property
+    def lines(self) -> Lines:
+        return self._index.lines
+
+    @property
+    def words(self) -> Words:
+        return Words(b"") if self.problem else self._index.words
+
+    @property
+    def impl_words(self) -> frozenset[bytes]:
+        return self._index.impl_words
+
+    @property
+    def declares_modules(self) -> bool:
+        return self._index.declares_modules
+
+    @property
+    def exported_words(self) -> frozenset[bytes]:
+        return self._index.exported_words
+
     def replace(self, text: bytes, problem: str | None) -> list[Item] | None:
         """Returns the functions whose bodies changed, or None if more than bodies did."""
-        old = vars(self).get("items")
+        old = self._items
         self.text, self.problem = text, problem
-        for derived in ("items", "lines", "words", "impl_words", "declares_modules", "exported_words"):
-            vars(self).pop(derived, None)
+        self._items, self._index = None, _Index(text)
         changed = None if old is None else adopt_bodies(old, self.items)
         if old is not None and changed is not None:
-            self.items = old
+            self._items = old
         return changed
 
 
