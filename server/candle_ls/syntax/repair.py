@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from tree_sitter import Node, Tree
+from tree_sitter import Tree
 
 from .parser import parse
+from .respelling import damage, errors_in
 from .tokens import CHAR, COMMENT, STRING
 
 MAX_ROUNDS = 4
@@ -44,26 +45,13 @@ def repair(text: bytes) -> Repaired:
         for candidate, gap in islice(_candidates(start), min(tries, MAX_TRIES)):
             tries -= 1
             tree = parse(candidate)
-            if _damage(tree.root_node) < _damage(best.tree.root_node):
+            if damage(tree.root_node) < damage(best.tree.root_node):
                 best = Repaired(candidate, tree, (*start.gaps, gap))
                 if not tree.root_node.has_error:
                     break
         if best is start:
             break
     return best
-
-
-def _errors(root: Node) -> Iterator[Node]:
-    stack = [root]
-    while stack:
-        node = stack.pop()
-        if node.is_error or node.is_missing:
-            yield node
-        stack += [child for child in reversed(node.children) if child.has_error or child.is_missing]
-
-
-def _damage(root: Node) -> int:
-    return root.has_error + sum(100 + node.end_byte - node.start_byte for node in _errors(root))
 
 
 def _candidates(broken: Repaired) -> Iterator[tuple[bytes, int]]:
@@ -73,10 +61,13 @@ def _candidates(broken: Repaired) -> Iterator[tuple[bytes, int]]:
     at_end = bool(unclosed) and not misplaced
     if at_end:
         suspects.append(len(text.rstrip()) - 1)
-    for error in islice(_errors(broken.tree.root_node), 3):
-        suspects += [_code_before(text, _line(text, error.start_byte)[0]), error.start_byte][
-            :: 1 - 2 * error.is_missing
-        ]
+    for error in islice(errors_in(broken.tree.root_node), 3):
+        line_start, _ = _line(text, error.start_byte)
+        line_above = _code_before(text, line_start)
+        if error.is_missing:
+            suspects += [error.start_byte, line_above]
+        else:
+            suspects += [line_above, error.start_byte]
     if at_end and not any(_open_quotes(text)):
         yield _closed(text), len(text)
     for offset in suspects:
@@ -99,11 +90,11 @@ def _open_quotes(text: bytes) -> Iterator[int]:
     for match in _CLOSED_ON_LINE.finditer(text):
         if match["open"]:
             at = match.start()
-            was_continued = continued
-            continued = not continued and (
-                text[at - 1 : at] == b"#" or text[at : _line(text, at)[1]].rstrip().endswith(b"\\")
-            )
-            if not continued and not was_continued:
+            if continued:
+                continued = False
+            elif text[at - 1 : at] == b"#" or text[at : _line(text, at)[1]].rstrip().endswith(b"\\"):
+                continued = True
+            else:
                 yield at
 
 
