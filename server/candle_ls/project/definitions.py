@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..syntax import declarations, ir
-from ..syntax.declarations import AdtDecl, Generic, ImplDecl, Segments, Signature, VariantDecl
+from ..syntax.declarations import INFERRED, AdtDecl, FieldDecl, Generic, ImplDecl, Segments, Signature, VariantDecl
 from ..syntax.lower import lower_body
 from ..syntax.outline import Item
 from . import cfg
@@ -55,6 +55,7 @@ class Declared:
 
     @cached_property
     def enabled(self) -> bool:
+        """Whether it may be in the build."""
         return self.module.enabled(self.item.attributes) and (self.owner is None or self.owner.enabled)
 
     @cached_property
@@ -115,7 +116,10 @@ class Code(Declared):
 class Function(Code):
     @cached_property
     def signature(self) -> Signature:
-        return declarations.signature(self.item.head)
+        written = declarations.signature(self.item.head)
+        if b"cfg" not in self.item.head:
+            return written
+        return written._replace(parameters=tuple(p for p in written.parameters if self.module.enabled(p.attributes)))
 
 
 class Constant(Code):
@@ -136,12 +140,22 @@ class Adt(Declared):
     @cached_property
     def variants(self) -> dict[str, VariantDecl]:
         """A struct has one, with an empty name."""
-        enabled = self.module.enabled
-        return {
-            variant.name: variant._replace(fields=tuple(f for f in variant.fields if enabled(f.attributes)))
-            for variant in self.declaration.variants
-            if enabled(variant.attributes)
-        }
+        present = (variant for variant in self.declaration.variants if self.module.enabled(variant.attributes))
+        return {variant.name: variant._replace(fields=self._fields(variant)) for variant in present}
+
+    def _fields(self, variant: VariantDecl) -> tuple[FieldDecl, ...]:
+        """A field under an undecided `cfg` has no known type, and may be absent from a config."""
+        found: dict[str, FieldDecl] = {}
+        for field in variant.fields:
+            presence = self.module.presence(field.attributes)
+            if presence is False:
+                continue
+            if field.name.isdigit():
+                field = field._replace(name=str(len(found)))
+            if presence is not True:
+                field = field._replace(type=INFERRED, attributes=(b"#[serde(default)]",))
+            found[field.name] = field
+        return tuple(found.values())
 
     @cached_property
     def derives(self) -> frozenset[str]:
@@ -159,7 +173,9 @@ class _Container(Declared):
     def members(self) -> dict[str, Function | Constant | Alias]:
         found: dict[str, Function | Constant | Alias] = {}
         for item in self.item.children or ():
-            if item.kind in _MEMBERS and not (item.name in found and found[item.name].enabled):
+            if item.kind in _MEMBERS and not (
+                item.name in found and self.module.enabled(found[item.name].item.attributes)
+            ):
                 assert isinstance(self, Impl | Trait)
                 found[item.name] = _MEMBERS[item.kind](item, self.module, self)
         return found

@@ -110,7 +110,8 @@ class Manifest:
         section = table(self.data, "workspace")
         listed = [folder for pattern in strings(section, "members") for folder in self._glob(self.folder, pattern)]
         excluded = [joined(self.folder, name) for name in strings(section, "exclude")]
-        queue, members = [self.folder] * bool(self.name) + listed, []
+        queue = [self.folder, *listed] if self.name else listed
+        members: list[Path] = []
         for folder in queue:
             is_named = folder == self.folder or any(
                 joined(self.folder, m) == folder for m in strings(section, "members")
@@ -150,12 +151,20 @@ class Manifest:
         return found
 
     @cached_property
-    def default_features(self) -> frozenset[str]:
-        declared, enabled = table(self.data, "features"), ["default"]
-        for feature in enabled:
-            implied = (name.partition("/")[0] for name in strings(declared, feature) if "?" not in name)
-            enabled += [name for name in implied if name not in enabled]
-        return frozenset(enabled)
+    def default_members(self) -> list[Path]:
+        """What `cargo build` builds in this folder."""
+        patterns = strings(table(self.data, "workspace"), "default-members")
+        listed = [folder for pattern in patterns for folder in self._glob(self.folder, pattern)]
+        if not listed and self.name:
+            listed = [self.folder]
+        return [folder for folder in self.member_folders if folder in listed or not listed]
+
+    @cached_property
+    def resolver(self) -> str:
+        package, shared = table(self.data, "package"), table(self.data, "workspace", "package")
+        edition = string(shared if table(package, "edition").get("workspace") else package, "edition", "2015")
+        implied = "1" if edition in ("2015", "2018") else "2"
+        return string(table(self.data, "workspace"), "resolver") or string(package, "resolver", implied)
 
     @cached_property
     def targets(self) -> list[Target]:

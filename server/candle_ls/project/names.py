@@ -1,18 +1,42 @@
-"""Name resolution: scopes, imports, globs, re-exports and other crates."""
+"""Name resolution: scopes, imports, globs, re-exports and other crates.
 
-from collections.abc import Callable
+A search yields candidates in the order in which they shadow each other, each with how sure it is to be in the build.
+The first that is sure to be there ends it. If an undecided `cfg` leaves more than one, the name is not resolved. Code
+that is left out of the build is still analysed, so a disabled candidate counts, but only when there is no other.
+"""
+
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..syntax.conditions import Presence
 from ..syntax.declarations import Segments
-from ..syntax.outline import Item, flatten
+from ..syntax.outline import Item
 from .definitions import Adt, Alias, Constant, Declared, External, Function, Trait, Variant
-from .modules import Module
+from .modules import ANY_NAME, Module
 
 if TYPE_CHECKING:
     from .workspace import Crate
 
 Definition = Module | Declared | Variant | External
 MAX_IMPORT_CHAIN = 200
+_PRELUDE = frozenset({"Box", "Option", "Some", "None", "Ok", "Err", "String", "Vec", "drop"})
+
+
+class _Standing(Enum):
+    ENABLED = auto()
+    UNDECIDED = auto()
+    DISABLED = auto()
+
+
+class _Found(NamedTuple):
+    definition: Definition | None  # None if it is one of several, or in code that is not followed
+    standing: _Standing = _Standing.ENABLED
+
+    def under(self, presence: Presence) -> "_Found":
+        if presence is True or self.standing is _Standing.DISABLED:
+            return self
+        return _Found(self.definition, _Standing.DISABLED if presence is False else _Standing.UNDECIDED)
 
 
 class Builtins(NamedTuple):
@@ -23,23 +47,41 @@ class Builtins(NamedTuple):
 
 
 class Names:
-    def __init__(self, builtins: Builtins) -> None:
+    def __init__(self, builtins: Builtins, expands_macros: bool = True) -> None:
         self._builtins = builtins
-        self._found: dict[tuple[Module, str, bool, Module], Definition | None] = {}
+        self._expands_macros = expands_macros
+        self._found: dict[tuple[Module, str, bool, Module], _Found | None] = {}
         self._visiting: set[tuple[Module, str, bool, Module]] = set()
         self._dead_ends: set[tuple[Module, str, bool, Module]] = set()
-        self._macros: dict[tuple[Crate, str], bytes | None] = {}
+        self._aliases: dict[str, Crate] = {}
+
+    def without_expansions(self) -> "Names":
+        """Sees only the modules and imports that are written out, which is enough to find a macro."""
+        names = Names(self._builtins, expands_macros=False)
+        names._aliases = self._aliases
+        return names
+
+    def alias(self, crate: "Crate") -> str:
+        """A name for `$crate`, which works even where the crate is no dependency."""
+        name = f"__{crate.target.name}"
+        while self._aliases.setdefault(name, crate) is not crate:
+            name += "_"
+        return name
 
     def resolve(self, scope: Module, path: Segments, is_value: bool) -> tuple[Definition | None, Segments]:
         """Follows a path until it reaches a type, and returns what is left of it too: `Model`, then `load`."""
         first, rest = path[0], path[1:]
         current: Definition | None
         if first == "" and rest:
-            current, rest = scope.crate.extern(rest[0]) or External(rest[:1]), rest[1:]
+            current, rest = self._crate_named(scope.crate, rest[0]) or External(rest[:1]), rest[1:]
         elif first == "crate":
             current = scope.crate.root
-        elif first in ("self", "super"):
-            current, rest = scope.named, path[first == "self" :]
+        elif first == "self":
+            current = scope.named
+        elif first == "super":
+            current, rest = scope.named, path
+        elif first in self._aliases:
+            current = self._aliases[first].root
         else:
             current = self._lexical(scope, first, is_value and not rest)
         while rest:
@@ -52,29 +94,37 @@ class Names:
             elif rest[0] == "super":
                 current = current.parent and current.parent.named
             else:
-                current = self._member(current, rest[0], is_value and len(rest) == 1, current)
+                found = self._member(current, rest[0], is_value and len(rest) == 1, current)
+                current = found.definition if found else None
             rest = rest[1:]
         return current, rest
 
-    def _lexical(self, scope: Module, name: str, is_value: bool) -> Definition:
+    def _lexical(self, scope: Module, name: str, is_value: bool) -> Definition | None:
+        found = _choose(self._in_scopes(scope, name, is_value))
+        return found.definition if found else External((name,))
+
+    def _in_scopes(self, scope: Module, name: str, is_value: bool) -> Iterator[_Found]:
         for module in scope.ancestors():
             if found := self._member(module, name, is_value, module):
-                return found
+                yield found
             if module.name:
                 break
-        if not is_value and (found := scope.crate.extern(name) or self._renamed_crate(scope.crate, name)):
-            return found
-        return External((name,))
+        if not is_value and (crate := self._crate_named(scope.crate, name)):
+            yield _Found(crate)
+        if name in _PRELUDE:
+            yield _Found(External((name,)))
 
     @staticmethod
-    def _renamed_crate(crate: "Crate", name: str) -> Definition | None:
+    def _crate_named(crate: "Crate", name: str) -> Definition | None:
         """`extern crate x as name` at the root is seen in every module."""
-        for imported, item in crate.root.imports.get(name, ()):
-            if b"extern crate" in item.head:
-                return crate.extern(imported.path[-1])
-        return None
+        root = crate.root
+        for imported, item in root.imports.get(name, ()):
+            if b"extern crate" in item.head and imported.path[-1] != name and root.enabled(item.attributes):
+                original = imported.path[-1]
+                return root if original == "self" else crate.extern(original) or External((original,))
+        return crate.extern(name)
 
-    def _member(self, module: Module, name: str, is_value: bool, viewer: Module) -> Definition | None:
+    def _member(self, module: Module, name: str, is_value: bool, viewer: Module) -> _Found | None:
         key = module, name, is_value, viewer
         if key in self._found:
             return self._found[key]
@@ -82,11 +132,11 @@ class Names:
             return None
         self._visiting.add(key)
         try:
-            found = self._search(module, name, is_value, viewer)
+            found = _choose(self._candidates(module, name, is_value, viewer))
         finally:
             self._visiting.discard(key)
-        if isinstance(found, Module) and self._builtins.is_primitive(found.path):
-            found = External(found.path)
+        if found and isinstance(found.definition, Module) and self._builtins.is_primitive(found.definition.path):
+            found = _Found(External(found.definition.path), found.standing)
         # Inside a cycle of imports, a miss holds only until the outermost search ends.
         if found or not self._visiting:
             self._found[key] = found
@@ -96,57 +146,84 @@ class Names:
             self._dead_ends.clear()
         return found
 
-    def _search(self, module: Module, name: str, is_value: bool, viewer: Module) -> Definition | None:
-        left_out: Definition | None = None
-        for item in () if is_value else module.module_items.get(name, ()):
-            if _is_visible(item, module, viewer) and (child := module.child(item)):
-                return child
-        for declared in module.by_name.get(name, ()):
-            if _is_in_namespace(declared, is_value) and _is_visible(declared.item, module, viewer):
-                if declared.enabled:
-                    return declared
-                left_out = left_out or declared
-        for imported, item in module.imports.get(name, ()):
-            if _is_visible(item, module, viewer):
-                found, rest = self.resolve(module, imported.path, is_value)
-                is_crate = len(imported.path) == 1 and is_value
-                if found and not rest and not is_crate and (left_out is None or module.enabled(item.attributes)):
-                    return found
-        for imported, item in module.imports.get("*", ()):
-            if imported.path and _is_visible(item, module, viewer):
-                source, _ = self.resolve(module, imported.path, False)
-                if found := self._from_glob(source, name, is_value, module):
-                    return found
-        return left_out
+    def _candidates(self, module: Module, name: str, is_value: bool, viewer: Module) -> Iterator[_Found]:
+        named: list[_Found] = []
+        for definition, item in self._named(module, name, is_value, viewer):
+            named.append(_Found(definition).under(module.presence(item.attributes)))
+            if named[-1].standing is _Standing.ENABLED:  # a second in the same build would be an error
+                yield named[-1]
+                return
+        yield from named
+        unfollowed = module.unfollowed_names if self._expands_macros else frozenset()
+        for scope in self._scopes(module):
+            for imported, item in scope.imports.get("*", ()):
+                if imported.path and _is_visible(item, module, viewer):
+                    source, _ = self.resolve(module, imported.path, False)
+                    if found := self._from_glob(source, name, is_value, module):
+                        is_users = not isinstance(found.definition, External)
+                        if name in unfollowed or (ANY_NAME in unfollowed and is_users):
+                            found = _Found(None, found.standing)
+                        yield found.under(scope.presence(item.attributes))
 
-    def _from_glob(self, source: Definition | None, name: str, is_value: bool, importer: Module) -> Definition | None:
+    def _scopes(self, module: Module) -> list[Module]:
+        return module.with_expansions if self._expands_macros else [module]
+
+    def _named(
+        self, module: Module, name: str, is_value: bool, viewer: Module
+    ) -> Iterator[tuple[Definition | None, Item]]:
+        """Its own items and imports of that name."""
+        for scope in () if is_value else self._scopes(module):
+            for item in scope.module_items.get(name, ()):
+                if _is_visible(item, module, viewer) and (child := scope.child(item)):
+                    yield child, item
+        for declared in module.by_name.get(name, ()) if self._expands_macros else ():
+            if _is_in_namespace(declared, is_value) and _is_visible(declared.item, module, viewer):
+                yield declared, declared.item
+        for scope in self._scopes(module):
+            for imported, item in scope.imports.get(name, ()):
+                is_crate = len(imported.path) == 1 and is_value
+                if is_crate or not _is_visible(item, module, viewer):
+                    continue
+                found, rest = self.resolve(module, imported.path, is_value)
+                if found and not rest:
+                    yield found, item
+                elif found is None and self._is_unresolved(module, imported.path, is_value):
+                    yield None, item
+
+    def _is_unresolved(self, scope: Module, path: Segments, is_value: bool) -> bool:
+        """Whether an import that gave nothing may still name something in this namespace."""
+        if len(path) == 1:
+            return False
+        home, _ = self.resolve(scope, path[:-1], False)
+        if not isinstance(home, Module):
+            return home is None
+        is_unfollowed = self._expands_macros and not home.unfollowed_names.isdisjoint((path[-1], ANY_NAME))
+        return is_unfollowed or self._member(home, path[-1], is_value, home) is not None
+
+    def _from_glob(self, source: Definition | None, name: str, is_value: bool, importer: Module) -> _Found | None:
         if isinstance(source, Module):
             return self._member(source, name, is_value, importer)
         if isinstance(source, Adt) and name in source.variants:
-            return Variant(source, name)
+            return _Found(Variant(source, name))
         if isinstance(source, External) and self._builtins.is_exported((*source.path, name)):
-            return External((*source.path, name))
+            return _Found(External((*source.path, name)))
         return None
 
-    def macro(self, scope: Module, path: Segments) -> bytes | None:
-        """The nearest `macro_rules!` of that name: in the enclosing modules, the crate, or the crate that it names."""
-        name = path[-1]
-        for module in scope.ancestors() if len(path) == 1 else ():
-            for item in reversed(module.items):
-                if item.kind == "macro" and item.name == name and module.enabled(item.attributes):
-                    return item.head
-        if len(path) == 1:
-            path = next((i.path for module in scope.ancestors() for i, _ in module.imports.get(name, ())), path)
-        home = scope.crate.extern(path[0]) if len(path) > 1 else None
-        if isinstance(home, External):
-            return None
-        key = home.crate if home else scope.crate, path[-1]
-        if key not in self._macros:
-            written = f"macro_rules! {key[1]}".encode()
-            files = (module.file for module in key[0].modules.values() if written in module.file.text)
-            heads = {i.head for file in files for i in flatten(file.items) if i.kind == "macro" and i.name == key[1]}
-            self._macros[key] = heads.pop() if len(heads) == 1 else None
-        return self._macros[key]
+
+def _choose(candidates: Iterator[_Found]) -> _Found | None:
+    possible: list[_Found] = []
+    disabled = None
+    for found in candidates:
+        if found.standing is _Standing.DISABLED:
+            disabled = disabled or found
+            continue
+        possible.append(found)
+        if found.standing is _Standing.ENABLED:
+            break
+    if not possible:
+        return disabled
+    last = possible[-1]
+    return last if all(found.definition == last.definition for found in possible) else _Found(None, last.standing)
 
 
 def _is_in_namespace(declared: Declared, is_value: bool) -> bool:

@@ -13,6 +13,7 @@ from .semver import Version, parse_version, satisfies
 
 # cargo writes its lock files in this one layout, and a TOML parser takes 30 times as long over them.
 _LOCKED = re.compile(r'^name = "(.+)"\s+version = "(.+)"(?:\s+source = "(.+)")?', re.M)
+_LOCKED_DEPENDENCY = re.compile(r'^ "([^ "]+)', re.M)
 _CHECKOUT_DEPTH = 3
 
 
@@ -30,6 +31,7 @@ class Sources:
         self._files = files
         self._workspace = workspace
         self._requirements = requirements
+        self._leading: dict[str, set[str]] = {}
         self._home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
 
     @cached_property
@@ -50,6 +52,26 @@ class Sources:
         """Whether Cargo.lock gives a package this dependency, as a feature of it may."""
         entries = (entry for entry in self._lock_text.split("[[package]]") if f'name = "{package}"' in entry)
         return any(re.search(rf'^ "{re.escape(dependency)}[ "]', entry, re.M) for entry in entries)
+
+    @cached_property
+    def _dependants(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for entry in self._lock_text.split("[[package]]"):
+            if package := _LOCKED.search(entry):
+                for name in _LOCKED_DEPENDENCY.findall(entry):
+                    found.setdefault(name, []).append(package[1])
+        return found
+
+    def leading_to(self, package: str) -> set[str]:
+        """The package, and all that depend on it by Cargo.lock, however indirectly."""
+        if package not in self._leading:
+            found, queue = {package}, [package]
+            for name in queue:
+                new = set(self._dependants.get(name, ())) - found
+                found |= new
+                queue += new
+            self._leading[package] = found
+        return self._leading[package]
 
     def resolve(self, wanted: Dependency, published: Iterable[Version] = ()) -> Resolved:
         """With no lock, Cargo takes the newest version. `published` lists some that may not be on this machine."""

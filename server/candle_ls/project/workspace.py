@@ -6,7 +6,9 @@ from pathlib import Path
 
 from .candle import CandleCrate
 from .definitions import External
+from .features import Features
 from .files import File, Files
+from .macros import Macros
 from .manifest import MANIFEST, Dependency, Manifest, ProjectError, Target
 from .modules import Module
 from .names import Builtins, Names
@@ -25,7 +27,7 @@ class Crate:
         self.package = package
         self.project = package.project
         self.target = target
-        self.features = package.manifest.default_features if package.manifest else frozenset()
+        self.features = package.features
 
     @cached_property
     def root(self) -> Module:
@@ -56,6 +58,7 @@ class Package:
         self.manifest = manifest
         self.name = manifest.name if manifest else ""
         self.dependencies = manifest.dependencies if manifest else _LOOSE
+        self.features = Features(self)
         self.crates = [Crate(self, target) for target in targets]
         self.library = next((crate for crate in self.crates if crate.target.kind == "lib"), None)
         self._externs: dict[str, Module | External | None] = {}
@@ -137,6 +140,7 @@ class Project:
         self.folder = root.folder if isinstance(root, Manifest) else root.parent
         self.sources = Sources(files, self.manifest, self._requirements)
         self.names = Names(builtins)
+        self.macros = Macros(self.names.without_expansions())
         self.absent: set[str] = set()  # crates whose source is not on this machine
         self.problems: set[str] = set()
         self.opened: dict[File, list[Module]] = {}  # two crates may share a file

@@ -37,6 +37,7 @@ class Parameter(NamedTuple):
     type: TypeRef
     start: int
     end: int
+    attributes: tuple[bytes, ...] = ()
 
 
 class Signature(NamedTuple):
@@ -154,7 +155,7 @@ def _item_node(text: bytes) -> Node:
 def signature(head: bytes) -> Signature:
     node = _item_node(head + b";")
     parameters = []
-    for parameter in parts(node.child_by_field_name("parameters")):
+    for parameter, attributes in attributed(node.child_by_field_name("parameters")):
         if parameter.type == "self_parameter":
             text = text_of(parameter)
             declared = SELF._replace(mutable=text.startswith("&") and "mut" in text)
@@ -162,7 +163,7 @@ def signature(head: bytes) -> Signature:
         else:
             name = name_of(parameter.child_by_field_name("pattern"))
             declared = lower_type(parameter.child_by_field_name("type"))
-            parameters.append(Parameter(name, declared, parameter.start_byte, parameter.end_byte))
+            parameters.append(Parameter(name, declared, parameter.start_byte, parameter.end_byte, attributes))
     returns = node.child_by_field_name("return_type")
     return Signature(_generics(node), tuple(parameters), lower_type(returns) if returns else UNIT)
 

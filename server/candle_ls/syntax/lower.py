@@ -2,56 +2,78 @@
 
 import re
 from collections.abc import Callable
-from typing import Protocol
 
 from tree_sitter import Node
 
 from . import ir
+from .conditions import Conditions, Presence, describe
+from .context import Context, FoundMacro, Questions
 from .declarations import Segments, TypeRef, lower_path, lower_type, type_arguments
 from .expectations import expect_type, propagate_error
+from .hygiene import Name, Origins, look_up, origins_within
 from .lower_macros import lower_macro
 from .lower_patterns import borrows_mutably, lower_pattern
-from .outline import ITEM_NODES, Item, item_of
-from .parser import attributed, first_part, name_of, parse, parts, text_of
-from .tokens import string_value
+from .lower_statements import lower_statements
+from .macro_rules import Macro
+from .outline import Item
+from .parser import attributed, attributes_inside, first_part, name_of, parse_code, parts, text_of
+from .tokens import Meta, string_value
 
 MAX_DEPTH = 400
 _INTEGER = re.compile(r"(0x[0-9a-fA-F]{1,32}|0o[0-7]{1,44}|0b[01]{1,128}|\d{1,40})([iuf]\w+)?")
+_WORD = re.compile(r"\w+")
+_MUTABLE_BORROW = re.compile(rb"&\s*mut\b")
 # Methods that are common on `mut` locals and change nothing.
 _READING_METHODS = frozenset({"pp", "push_prefix", "get", "clone", "len", "iter", "device", "dtype", "contains_tensor"})
 
 
-class Context(Protocol):
-    def enabled(self, attributes: tuple[bytes, ...]) -> bool: ...
-    def macro(self, path: Segments) -> bytes | None: ...
-
-
 def lower_body(item: Item, context: Context) -> ir.Body:
     """The body of a function, or the value of a constant."""
-    text = item.text
-    lowerer = Lowerer(context, text, item.gaps)
-    body, root = lowerer.body, parse(text).root_node
+    if item.lowered_given and item.lowered_given[0].hold_in(context):
+        return item.lowered_given[1]
+    questions = Questions(context, item)
+    body = _lower_body(item, questions)
+    questions.close()
+    body.contextual = questions.were_asked
+    item.lowered_given = (questions, body) if body.contextual else None
+    return body
+
+
+def _lower_body(item: Item, questions: Questions) -> ir.Body:
+    lowerer = Lowerer(questions, item)
+    body, root = lowerer.body, parse_code(lowerer.text).root_node
     node = first_part(root) or root
     body.broken = bool(item.gaps) or root.has_error
-    for parameter in parts(node.child_by_field_name("parameters")):
-        body.parameters.append(lowerer.parameter(parameter))
+    parameters = node.child_by_field_name("parameters")
+    body.parameters = [lowerer.parameter(parameter) for parameter in lowerer.present(parameters)]
+    undecided = lowerer.undecided_in(parameters)
+    if item.is_conditional_member and isinstance(rival := questions.rival_cfg(), Meta):
+        undecided = rival
+    if undecided:
+        body.value = lowerer.unknown((0, len(item.head)), describe(undecided), list(range(len(body.names))))
+        return body
     returns = node.child_by_field_name("return_type") or node.child_by_field_name("type")
     body.value = lowerer.result(node.child_by_field_name("body") or node.child_by_field_name("value"), returns)
     return body
 
 
 class Lowerer:
-    def __init__(self, context: Context, text: bytes, gaps: tuple[int, ...]) -> None:
-        self.context = context
+    def __init__(self, questions: Questions, item: Item) -> None:
+        self._questions = questions
         self.body = ir.Body()
-        self.text = text  # what the current nodes were parsed from
+        self.conditions = Conditions(self)
+        self.text = item.text  # what the current nodes were parsed from
+        self.origins: Origins = item.origins or {}  # of its words, if it is an expansion
         self.shift = 0
         self.pinned: tuple[int, int] | None = None  # all of an expansion stands at its invocation
-        self.locals: dict[str, ir.Expr] = {}
+        self.locals: dict[Name, int] = {}  # a variable's slot, or a label's number
+        self.macros: dict[str, Macro | None] = {}  # defined so far in the blocks around
+        self._label_count = 0
+        self._item_mentions_cfg = b"cfg" in self.text
         self.scope = -1
         self.depth = 0
         self.expanded = 0
-        self._gaps = set(gaps)
+        self.gaps = set(item.gaps)  # the half-typed lines that no statement has claimed yet
         self._returns: TypeRef | None = None  # of the function or closure that a `return` leaves
         self._used: list[int] = []
         self._written: list[int] = []
@@ -60,14 +82,20 @@ class Lowerer:
     def span(self, node: Node) -> tuple[int, int]:
         return self.pinned or (node.start_byte + self.shift, node.end_byte + self.shift)
 
-    def declare(self, name: str, node: Node, mutable: bool = False) -> int:
+    def name_at(self, node: Node) -> Name:
+        word = self.origins.get(node.start_byte)
+        return Name(name_of(node), word.mark if word else None)
+
+    def declare(self, name: Name, node: Node) -> int:
         slot = len(self.body.names)
-        self.body.names.append(name)
+        self.body.names.append(name.text)
         self.body.mentions.append((slot, *self.span(node)))
-        if mutable:
-            self.body.mutable.add(slot)
-        self.locals[name] = ir.Local(slot)
+        self.locals[name] = slot
         return slot
+
+    def temporary(self) -> ir.Local:
+        self.body.names.append("")
+        return ir.Local(len(self.body.names) - 1)
 
     def parameter(self, node: Node) -> ir.Pattern:
         if node.type not in ("parameter", "self_parameter"):
@@ -92,11 +120,38 @@ class Lowerer:
             expect_type(value, self._returns)
         return value
 
-    def enabled(self, attributes: tuple[bytes, ...]) -> bool:
-        if not any(b"cfg" in attribute for attribute in attributes):
+    def presence(self, attributes: tuple[bytes, ...]) -> Presence:
+        if not attributes or not any(b"cfg" in attribute for attribute in attributes):
             return True
-        self.body.contextual = True
-        return self.context.enabled(attributes)
+        return self._questions.presence(attributes)
+
+    def enabled(self, attributes: tuple[bytes, ...]) -> bool:
+        """Whether it may be."""
+        return self.presence(attributes) is not False
+
+    def present(self, node: Node | None) -> list[Node]:
+        return [child for child, attributes in attributed(node) if self.enabled(attributes)]
+
+    def undecided_in(self, node: Node | None) -> Meta | None:
+        """The predicate of a child that may or may not be there."""
+        if node is None or not self._mentions_cfg:
+            return None
+        presences = (self.presence(attributes) for _, attributes in attributed(node))
+        return next((presence for presence in presences if isinstance(presence, Meta)), None)
+
+    @property
+    def _mentions_cfg(self) -> bool:
+        return self.pinned is not None or self._item_mentions_cfg
+
+    def macro(self, path: Segments) -> FoundMacro:
+        if len(path) == 1 and path[0] in self.macros:
+            return self.macros[path[0]]
+        imports: list[Item] = []
+        scope = self.scope
+        while scope >= 0:
+            imports += [item for item in self.body.scopes[scope].items if item.kind == "use"]
+            scope = self.body.scopes[scope].parent
+        return self._questions.macro(path, tuple(imports))
 
     def expr(self, node: Node | None) -> ir.Expr:
         if node is None:
@@ -112,21 +167,31 @@ class Lowerer:
         return lowered
 
     def exprs(self, node: Node | None) -> list[ir.Expr]:
-        return [self.expr(child) for child, attributes in attributed(node) if self.enabled(attributes)]
+        return [self.expr(child) for child in self.present(node)]
 
-    def opaque(self, node: Node, reason: str) -> ir.Opaque:
-        words = sorted(self.locals.keys() & set(re.findall(r"\w+", text_of(node))))
-        slots = [slot for word in words if (slot := root_slot(self.name(word))) is not None]
+    def opaque(self, node: Node, reason: str, macro: Macro | None = None) -> ir.Opaque:
+        """A macro that is defined in the function may mention locals too."""
+        marks = {None, *(word.mark for word in origins_within(self.origins, *node.byte_range).values())}
+        words = set(_WORD.findall(text_of(node)))
+        slots = {look_up(self.locals, Name(word, mark)) for word in words for mark in marks}
+        for inner in (macro, *map(self.macros.get, words)):
+            if inner and inner.visible:
+                mentioned = set(_WORD.findall(inner.definition.decode(errors="replace")))
+                slots |= {slot for name, slot in inner.visible.items() if name.text in mentioned}
+        return self.unknown(self.span(node), reason, sorted(slot for slot in slots if slot is not None))
+
+    def unknown(self, span: tuple[int, int], reason: str, slots: list[int]) -> ir.Opaque:
+        self._used += slots
         self._written += self.body.mutable.intersection(slots)
-        return ir.Opaque(*self.span(node), reason, slots)
+        return ir.Opaque(*span, reason, slots)
 
-    def name(self, name: str) -> ir.Expr:
-        found = self.locals.get(name)
-        if found is None:
-            return self.path((name,))
-        if (slot := root_slot(found)) is not None:
-            self._used.append(slot)
-        return found
+    def name(self, name: Name) -> ir.Expr:
+        slot = look_up(self.locals, name)
+        return self.path((name.text,)) if slot is None else self.use(slot)
+
+    def use(self, slot: int) -> ir.Local:
+        self._used.append(slot)
+        return ir.Local(slot)
 
     def path(self, segments: Segments) -> ir.Path:
         path = ir.Path(segments, self.scope)
@@ -134,7 +199,7 @@ class Lowerer:
         return path
 
     def _identifier(self, node: Node) -> ir.Expr:
-        found = self.name(name_of(node))
+        found = self.name(self.name_at(node))
         if type(found) is ir.Local:
             self.body.mentions.append((found.slot, *self.span(node)))
         return found
@@ -183,9 +248,9 @@ class Lowerer:
         whole = function = node.child_by_field_name("function") or node
         if function.type == "generic_function":
             function = function.child_by_field_name("function") or function
-        arguments = [
-            n for n, attributes in attributed(node.child_by_field_name("arguments")) if self.enabled(attributes)
-        ]
+        if undecided := self.undecided_in(node.child_by_field_name("arguments")):
+            return self.opaque(node, describe(undecided))
+        arguments = self.present(node.child_by_field_name("arguments"))
         if (
             function.type == "break_expression"
             and node.parent
@@ -193,7 +258,7 @@ class Lowerer:
         ):
             # The grammar takes `break 'label (value)` for a call.
             values = [self.expr(argument) for argument in arguments]
-            return ir.Jump("break", _label(function), values[0] if len(values) == 1 else ir.Tuple(values))
+            return ir.Jump("break", self._label_of_jump(function), values[0] if len(values) == 1 else ir.Tuple(values))
         spans, name_end = [self.span(argument) for argument in arguments], self.span(function)[1]
         if function.type != "field_expression":
             callee = self.expr(whole)
@@ -235,6 +300,11 @@ class Lowerer:
 
     def _unary(self, node: Node) -> ir.Expr:
         operator, operand = text_of(node.child(0)), self._inner(node)
+        if _MUTABLE_BORROW.match(self.text, node.start_byte):  # these come from respelling.py
+            self._note_write(operand)
+            return ir.Borrow(operand)
+        if operator == "&" or operator.isspace():
+            return operand
         if operator == "-" and type(operand) is ir.Const and isinstance(operand.value, int | float):
             return ir.Const(-operand.value, operand.type)  # `-128i8` has no positive twin
         return ir.Deref(operand) if operator == "*" else ir.Unary(operator, operand)
@@ -270,73 +340,55 @@ class Lowerer:
         return ir.Cast(self.expr(node.child_by_field_name("value")), text_of(node.child_by_field_name("type")))
 
     def range(self, node: Node, lower: Callable[[Node], ir.Expr]) -> ir.Range:
-        ends: list[ir.Expr | None] = [None, None]
+        start = end = None
         operator = ""
         for child in node.children:
             if not child.is_named:
-                operator = child.type
-            elif not child.is_extra:
-                ends[bool(operator)] = lower(child)
-        return ir.Range(ends[0], ends[1], operator != "..")
+                operator = text_of(child)  # a respelled `..=` has the type `..`
+            elif child.is_extra:
+                continue
+            elif operator:
+                end = lower(child)
+            else:
+                start = lower(child)
+        return ir.Range(start, end, operator != "..")
+
+    def _tuple(self, node: Node) -> ir.Expr:
+        if undecided := self.undecided_in(node):
+            return self.opaque(node, describe(undecided))
+        return ir.Tuple(self.exprs(node))
 
     def _array(self, node: Node) -> ir.Expr:
+        if undecided := self.undecided_in(node):
+            return self.opaque(node, describe(undecided))
         items = self.exprs(node)
         return ir.Array(items[:1], items[-1]) if node.child_by_field_name("length") else ir.Array(items)
 
     def _struct(self, node: Node) -> ir.Expr:
-        fields: list[tuple[str, ir.Expr]] = []
+        fields: dict[str, ir.Expr] = {}
         base = None
         for child, attributes in attributed(node.child_by_field_name("body")):
-            inner = tuple(n.text or b"" for n in child.named_children if n.type == "attribute_item")
-            if not self.enabled(attributes + inner):
+            presence = self.presence(attributes + attributes_inside(child))
+            if presence is False:
                 continue
             if child.type == "base_field_initializer":
                 base = self._inner(child)
             elif written := parts(child):
-                fields.append((name_of(written[0]), self.expr(written[-1])))
-        return ir.StructLiteral(self.path(lower_path(node.child_by_field_name("name"))), fields, base)
+                name, value = name_of(written[0]), self.expr(written[-1])
+                if isinstance(presence, Meta):
+                    otherwise = fields.get(name) or ir.Opaque(*self.span(child), describe(presence), [])
+                    value = ir.If(self.conditions.holds(presence, self.span(child)), value, otherwise)
+                fields[name] = value
+        return ir.StructLiteral(self.path(lower_path(node.child_by_field_name("name"))), list(fields.items()), base)
 
     def _block(self, node: Node) -> ir.Expr:
-        outer_locals, outer_scope = self.locals, self.scope
-        self.locals = dict(outer_locals)
-        children = [(child, attributes) for child, attributes in attributed(node) if self.enabled(attributes)]
-        found = (item_of(child, attributes, self.text) for child, attributes in children if child.type in ITEM_NODES)
-        if items := [item for item in found if item]:
-            self.body.scopes.append(ir.Scope(outer_scope, items))
-            self.scope = len(self.body.scopes) - 1
-        statements: list[ir.Expr] = []
-        has_tail = False
-        for child, _ in children:
-            kind = child.type
-            if kind == "empty_statement":
-                has_tail = False
-            elif kind not in ITEM_NODES and kind != "label":
-                statements.append(self._statement(child))
-                has_tail = self.text[child.end_byte - 1 : child.end_byte] != b";"
-        tail = statements.pop() if has_tail else ir.UNIT
-        if self._take_gaps(node):
-            statements.append(ir.Opaque(*self.span(node), "an unfinished line", []))
-        self.locals, self.scope = outer_locals, outer_scope
-        return ir.Block(statements, tail, _label(node))
-
-    def _statement(self, node: Node) -> ir.Expr:
-        lowered = self.expr(node)
-        if not self._take_gaps(node) and not (node.has_error and _has_own_error(node)):
-            return lowered
-        unfinished = ir.Opaque(*self.span(node), "an unfinished line", [])
-        return (
-            ir.Let(*self.span(node), lowered.pattern, None, unfinished, None, -1)
-            if type(lowered) is ir.Let
-            else unfinished
-        )
-
-    def _take_gaps(self, node: Node) -> bool:
-        if not self._gaps or self.pinned:
-            return False
-        start, end = self.span(node)
-        inside = {gap for gap in self._gaps if start <= gap < end}
-        self._gaps -= inside
-        return bool(inside)
+        outer = self.locals, self.macros, self.scope
+        self.locals = dict(self.locals)
+        label = self._declare_label(node)
+        block = lower_statements(self, node)
+        block.label = label
+        self.locals, self.macros, self.scope = outer
+        return block
 
     def _let(self, node: Node) -> ir.Expr:
         field = node.child_by_field_name
@@ -377,23 +429,33 @@ class Lowerer:
         return ir.If(condition, then, self.expr(field("alternative")))
 
     def _match(self, node: Node) -> ir.Expr:
-        written = parts(node.child_by_field_name("body"))
-        heads = [arm.child_by_field_name("pattern") for arm in written]
+        written = attributed(node.child_by_field_name("body"))
+        heads = [arm.child_by_field_name("pattern") for arm, _ in written]
         value, outer = self._scrutinee(node.child_by_field_name("value"), heads), self.locals
         arms: list[tuple[ir.Pattern, ir.Expr | None, ir.Expr]] = []
-        for arm, head in zip(written, heads, strict=True):
-            if head and self.enabled(tuple(n.text or b"" for n in arm.named_children if n.type == "attribute_item")):
+        for (arm, attributes), head in zip(written, heads, strict=True):
+            presence = self.presence(attributes + attributes_inside(arm))
+            if head and presence is not False:
                 self.locals = dict(outer)
                 pattern = lower_pattern(self, head.child(0), is_refutable=True)
-                guard = head.child_by_field_name("condition")
-                arms.append((pattern, self.expr(guard) if guard else None, self.expr(arm.child_by_field_name("value"))))
+                guard = self._guard(head, presence)
+                arms.append((pattern, guard, self.expr(arm.child_by_field_name("value"))))
         self.locals = outer
         return ir.Match(value, arms)
+
+    def _guard(self, head: Node, presence: Presence) -> ir.Expr | None:
+        written = head.child_by_field_name("condition")
+        guard = self.expr(written) if written else None
+        if presence is True:
+            return guard
+        is_there = self.conditions.holds(presence, self.span(head))
+        return ir.Binary(*self.span(head), "&&", is_there, guard) if guard else is_there
 
     def _loop(self, node: Node) -> ir.Expr:
         field, outer = node.child_by_field_name, self.locals
         source = self.expr(field("value")) if field("value") else None
         self.locals = dict(outer)
+        label = self._declare_label(node)
         first_slot, first_use, first_push = len(self.body.names), len(self._used), len(self._pushed)
         pattern = lower_pattern(self, field("pattern"))
         if field("condition"):
@@ -406,7 +468,7 @@ class Lowerer:
         used, pushed = self._used[first_use:], self._pushed[first_push:]
         appended = frozenset(slot for slot in set(pushed) if pushed.count(slot) == used.count(slot))
         inner = range(first_slot, len(self.body.names))
-        return ir.Loop(*self.span(node), pattern, source, body, _label(node), inner, appended)
+        return ir.Loop(*self.span(node), pattern, source, body, label, inner, appended)
 
     def _closure(self, node: Node) -> ir.Expr:
         outer = self.locals
@@ -426,23 +488,25 @@ class Lowerer:
     def _jump(self, node: Node) -> ir.Expr:
         values = [child for child in parts(node) if child.type != "label"]
         kind, value = node.type.removesuffix("_expression"), self.expr(values[0] if values else None)
-        return ir.Jump(kind, _label(node), self._returned(value) if kind == "return" else value)
+        return ir.Jump(kind, self._label_of_jump(node), self._returned(value) if kind == "return" else value)
+
+    def _declare_label(self, node: Node) -> str | None:
+        """Labels are numbered, since a macro's `'outer` is not its caller's."""
+        label = _label(node)
+        if label is None:
+            return None
+        self._label_count += 1
+        self.locals[self.name_at(label)] = self._label_count
+        return f"{text_of(label)} {self._label_count}"
+
+    def _label_of_jump(self, node: Node) -> str | None:
+        label = _label(node)
+        return f"{text_of(label)} {look_up(self.locals, self.name_at(label))}" if label else None
 
 
-def _label(node: Node) -> str | None:
+def _label(node: Node) -> Node | None:
     first = first_part(node)
-    return text_of(first) if first and first.type == "label" else None
-
-
-def _has_own_error(statement: Node) -> bool:
-    """Whether a syntax error lies outside the statement's inner blocks."""
-    stack = [statement]
-    while stack:
-        node = stack.pop()
-        if node.is_error or node.is_missing:
-            return True
-        stack += [child for child in node.children if child.has_error and child.type != "block"]
-    return False
+    return first if first and first.type == "label" else None
 
 
 def root_slot(place: ir.Expr) -> int | None:
@@ -489,7 +553,7 @@ _RULES: dict[str, Callable[[Lowerer, Node], ir.Expr]] = {
     "compound_assignment_expr": Lowerer._assignment,
     "type_cast_expression": Lowerer._cast,
     "range_expression": lambda lowerer, node: lowerer.range(node, lowerer.expr),
-    "tuple_expression": lambda lowerer, node: ir.Tuple(lowerer.exprs(node)),
+    "tuple_expression": Lowerer._tuple,
     "array_expression": Lowerer._array,
     "struct_expression": Lowerer._struct,
     "block": Lowerer._block,

@@ -8,147 +8,175 @@ from tree_sitter import Node
 
 from . import ir
 from .declarations import lower_path
-from .macro_rules import MAX_EXPANSION, expand
-from .parser import name_of, parse, parts, text_of
+from .hygiene import Origins, origins_within
+from .lower_statements import lower_statements
+from .lower_text import lower_concat, lower_format, stringified
+from .macro_rules import MAX_EXPANSION, Macro, expand
+from .parser import parse_code, parts
+from .standard_macros import Role, role_of
+from .tokens import only_code
 
 if TYPE_CHECKING:
     from .lower import Lowerer
 
 MAX_EXPANDED = 5 * MAX_EXPANSION  # in one function
-_PANICS = frozenset({"panic", "unreachable", "unimplemented", "todo"})
-_OBSERVERS = frozenset(
-    {"print", "println", "eprint", "eprintln", "trace", "debug", "info", "warn", "error", "log", "event", "anyhow"}
-    | {"span", "trace_span", "debug_span", "info_span", "debug_assert", "debug_assert_eq", "debug_assert_ne"}
-)
-_ASSERTIONS = frozenset({"assert", "assert_eq", "assert_ne", "ensure"})
-_WIDTH = re.compile(r"([^\W\d]\w*|[1-9]\d*|0)\$")
-_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{\s*([^{}:\s]*)\s*(?::([^{}]*))?\}")
+MAX_COMMAS = 8  # in one argument, outside brackets: `f::<A, B>()`
+_EXPANSION_COST = 100  # so that a recursion of short expansions ends too
+# `name =`, `target:` and tracing's `%` and `?`, in front of a value.
+_LABEL = re.compile(rb"""\s*(?:(?:[\w.#\s]+|"[^"]*"\s*)(?::\s*[%?\w]+\s*)?=(?!=)|\w+\s*:(?!:))?\s*[%?]?""")
+_EFFECT = re.compile(rb"[({?]|![ \[]*\[|(?<![=!<>])=(?!=)|<<=|>>=")  # a call, a block, a return or an assignment
+
+_Rule = Callable[[Node], ir.Expr | None]
 
 
 def lower_macro(lowerer: "Lowerer", node: Node) -> ir.Expr:
-    path, tree = lower_path(node.child_by_field_name("macro")), node.children[-1]
-    name, inside = path[-1], (tree.text or b"")[1:-1]
-    if name in _OBSERVERS:
-        return ir.Opaque(*lowerer.span(node), f"`{name}!`", [])
-    if name == "bail" or name in _PANICS:
-        return ir.Fail(*lowerer.span(node), name, name in _PANICS)
-    if name == "stringify":
-        return ir.Const(inside.decode(errors="replace").strip())
-    if name == "cfg":
-        return ir.Const(lowerer.enabled((b"#[cfg(" + inside + b")]",)))
+    path = lower_path(node.child_by_field_name("macro"))
+    invocation, found = _Invocation(lowerer, node), lowerer.macro(path)
     lowered = None
-    if name in ("vec", "format", "format_args", "concat", "dbg", "write"):
-        lowered = _within(lowerer, tree, b"[", inside, b"]", lambda array: _standard(lowerer, name, array))
-    elif name in _ASSERTIONS:
-        span = lowerer.span(node)
-        lowered = _within(lowerer, tree, b"[", inside, b"]", lambda array: _assertion(lowerer, name, span, array))
-    elif name == "matches":
-        lowered = _matches(lowerer, tree, inside)
-    elif definition := _definition(lowerer, path):
-        lowered = _expansion(lowerer, node, expand(definition, text_of(tree)[1:-1]))
-    return lowered or lowerer.opaque(node, f"the macro `{name}!`")
+    if isinstance(found, Macro):
+        lowered = invocation.expanded(found)
+    elif found and (role := role_of(found)):
+        lowered = invocation.standard(found[-1], role)
+    return lowered or lowerer.opaque(node, f"the macro `{path[-1]}!`", found if isinstance(found, Macro) else None)
 
 
-def _within(
-    lowerer: "Lowerer", tree: Node, before: bytes, inside: bytes, after: bytes, lower: Callable[[Node], ir.Expr | None]
-) -> ir.Expr | None:
-    """Parses the tokens as one expression, and lowers it at their own offsets."""
-    text = before + inside + after + b";"
-    root = parse(text).root_node
-    if root.has_error:
+class _Invocation:
+    def __init__(self, lowerer: "Lowerer", node: Node) -> None:
+        self._lowerer = lowerer
+        self._tree = node.children[-1]
+        self._span = lowerer.span(node)
+        self._start, self._end = self._tree.start_byte + 1, self._tree.end_byte - 1  # inside the brackets
+        self._inside = lowerer.text[self._start : self._end]
+
+    @property
+    def _origins(self) -> Origins:
+        return origins_within(self._lowerer.origins, self._start, self._end)
+
+    def expanded(self, macro: Macro) -> ir.Expr | None:
+        lowerer = self._lowerer
+        if lowerer.expanded > MAX_EXPANDED:
+            return None
+        expansion = expand(macro, self._inside, self._origins)
+        lowerer.expanded += _EXPANSION_COST + (len(expansion.text) if expansion else len(self._inside))
+        if expansion is None:
+            return None
+        text = b"{" + expansion.text + b"}"
+        root = parse_code(text).root_node
+        if root.has_error:
+            return None
+        outer = lowerer.text, lowerer.origins, lowerer.pinned
+        lowerer.text, lowerer.origins = text, origins_within(expansion.origins, 0, len(text), 1)
+        lowerer.pinned = self._span
+        lowered = lower_statements(lowerer, root.children[0].children[0])  # what it declares outlives it
+        lowerer.text, lowerer.origins, lowerer.pinned = outer
+        return lowered if lowered.statements else lowered.tail
+
+    def standard(self, name: str, role: Role) -> ir.Expr | None:
+        if role in (Role.PANIC, Role.BAIL):
+            return ir.Fail(*self._span, name, role is Role.PANIC)
+        if role in (Role.MESSAGE, Role.LOG):
+            return self._message(name, role)
+        if name == "stringify":
+            text = stringified(self._inside, self._origins)
+            return None if text is None else ir.Const(text)
+        if name == "cfg":
+            presence = self._lowerer.presence((b"#[cfg(" + self._inside + b"\n)]",))
+            return self._lowerer.conditions.holds(presence, self._span)
+        if name == "matches":
+            return self._matches()
+        rule = self._assertion if role is Role.ASSERTION else self._value
+        return self._parsed(b"[", self._start, self._inside, b"\n]", lambda array: rule(name, array))
+
+    def _parsed(self, before: bytes, start: int, code: bytes, after: bytes, lower: _Rule) -> ir.Expr | None:
+        """Parses one expression, and lowers it as if `code` stood at `start`."""
+        lowerer, text = self._lowerer, before + code + after + b";"
+        root = parse_code(text).root_node
+        if root.has_error:
+            return None
+        outer = lowerer.text, lowerer.origins, lowerer.shift
+        lowerer.text = text
+        lowerer.origins = origins_within(lowerer.origins, start, start + len(code), len(before))
+        lowerer.shift += start - len(before)
+        lowered = lower(root.children[0].children[0])
+        lowerer.text, lowerer.origins, lowerer.shift = outer
+        return lowered
+
+    def _value(self, name: str, array: Node) -> ir.Expr | None:
+        lowerer, nodes = self._lowerer, parts(array)
+        if name == "vec":
+            return lowerer.expr(array)
+        if name in ("format", "format_args"):
+            return lower_format(lowerer, nodes)
+        if name in ("write", "writeln"):
+            return self._write(name, nodes) if nodes else None
+        if name == "concat":
+            return lower_concat(lowerer, nodes)
+        values = lowerer.exprs(array)  # of `dbg!`
+        if len(values) > 1:
+            return ir.Tuple(values)
+        return values[0] if values else ir.UNIT
+
+    def _write(self, name: str, nodes: list[Node]) -> ir.Expr | None:
+        text = lower_format(self._lowerer, nodes[1:]) if len(nodes) > 1 else ir.Const("")
+        if text is None:
+            return None
+        if name == "writeln":
+            text = ir.Format([(text, ""), (ir.Const("\n"), "")])
+        return ir.MethodCall(*self._span, self._lowerer.written(nodes[0]), "write_str", [text], (), 0, [])
+
+    def _assertion(self, name: str, array: Node) -> ir.Expr | None:
+        """Its message is evaluated only on failure, and so is left out."""
+        nodes, operator = parts(array), {"eq": "==", "ne": "!="}.get(name.rpartition("_")[2])
+        if operator is None and nodes:
+            return ir.Fail(*self._span, name, name != "ensure", self._lowerer.expr(nodes[0]))
+        if operator is None or len(nodes) < 2:
+            return None
+        left, right = self._lowerer.expr(nodes[0]), self._lowerer.expr(nodes[1])
+        return ir.Fail(*self._span, name, True, ir.Binary(*self._span, operator, left, right))
+
+    def _separators(self) -> list[int]:
+        return [child.start_byte for child in self._tree.children if child.type in (",", ";")]
+
+    def _matches(self) -> ir.Expr | None:
+        text, commas, end = self._lowerer.text, self._separators(), self._end
+        if commas and not only_code(text[commas[-1] + 1 : end]).strip():
+            end = commas.pop()
+        for comma in commas[:MAX_COMMAS]:
+            code = text[self._start : comma] + b"{" + text[comma + 1 : end]
+            if lowered := self._parsed(b"(match ", self._start, code, b"\n=> true, _ => false})", self._lowerer.expr):
+                return lowered
         return None
-    outer = lowerer.text, lowerer.shift
-    lowerer.text, lowerer.shift = text, lowerer.shift + tree.start_byte + 1 - len(before)
-    lowered = lower(root.children[0].children[0])
-    lowerer.text, lowerer.shift = outer
-    return lowered
 
+    def _message(self, name: str, role: Role) -> ir.Expr | None:
+        value = ir.Opaque(*self._span, f"`{name}!`", [])
+        effects = self._effects()
+        if effects is None:
+            return None
+        if not effects:
+            return value
+        if role is Role.LOG:
+            is_on = ir.Opaque(*self._span, "the level of logging", [])
+            effects = [ir.If(is_on, ir.Block(effects, ir.UNIT), ir.UNIT)]
+        return ir.Block(effects, value)
 
-def _standard(lowerer: "Lowerer", name: str, array: Node) -> ir.Expr | None:
-    if name == "vec":
-        return lowerer.expr(array)
-    if name.startswith("format"):
-        return _format(lowerer, parts(array))
-    if name == "write":
-        nodes = parts(array)
-        text = _format(lowerer, nodes[1:])
-        return text and ir.MethodCall(*lowerer.span(array), lowerer.written(nodes[0]), "write_str", [text], (), 0, [])
-    arguments = lowerer.exprs(array)
-    if name == "concat":
-        return ir.Format([(argument, "") for argument in arguments])
-    return arguments[0] if arguments else ir.UNIT  # dbg!
-
-
-def _assertion(lowerer: "Lowerer", name: str, span: tuple[int, int], array: Node) -> ir.Expr | None:
-    """Its message is evaluated only on failure, and so is left out."""
-    operator = {"assert_eq": "==", "assert_ne": "!="}.get(name)
-    match operator, [lowerer.expr(node) for node in parts(array)[: 2 if operator else 1]]:
-        case (None, [condition]):
-            return ir.Fail(*span, name, name != "ensure", condition)
-        case (str(), [left, right]):
-            return ir.Fail(*span, name, True, ir.Binary(*span, operator, left, right))
-    return None
-
-
-def _format(lowerer: "Lowerer", nodes: list[Node]) -> ir.Expr | None:
-    template = lowerer.expr(nodes[0]) if nodes else None
-    if not isinstance(template, ir.Const) or not isinstance(text := template.value, str):
-        return None
-    arguments: dict[str, ir.Expr] = {}
-    setup: list[ir.Expr] = []
-    for number, node in enumerate(nodes[1:]):
-        named = node.type == "assignment_expression"
-        value = lowerer.expr(node.child_by_field_name("right") if named else node)
-        if not isinstance(value, ir.Local | ir.Const):  # it is evaluated once, in order, however it is used
-            slot = len(lowerer.body.names)
-            lowerer.body.names.append("")
-            setup.append(ir.Assign(ir.Local(slot), value))
-            value = ir.Local(slot)
-        arguments[str(number)] = arguments[name_of(node.child_by_field_name("left")) if named else ""] = value
-    pieces: list[tuple[ir.Expr, str | ir.Format]] = []
-    at = position = 0
-    for match in _PLACEHOLDER.finditer(text):
-        pieces.append((ir.Const(text[at : match.start()] + (match[0][0] if match[1] is None else "")), ""))
-        at = match.end()
-        if match[1] is not None:
-            name = match[1] or str(position)
-            position += not match[1]
-            spec: str | ir.Format = match[2] or ""
-            if width := _WIDTH.search(match[2] or ""):
-                given = arguments.get(width[1]) or lowerer.name(width[1])
-                around = ir.Const(match[2][: width.start()]), ir.Const(match[2][width.end() :])
-                spec = ir.Format([(around[0], ""), (given, ""), (around[1], "")])
-            pieces.append((arguments.get(name) or lowerer.name(name), spec))
-    formatted = ir.Format([*pieces, (ir.Const(text[at:]), "")])
-    return ir.Block(setup, formatted) if setup else formatted
-
-
-def _matches(lowerer: "Lowerer", tree: Node, inside: bytes) -> ir.Expr | None:
-    comma = next((child for child in tree.children if child.type == ","), None)
-    if comma is None:
-        return None
-    at = comma.start_byte - tree.start_byte - 1
-    arms = inside[:at] + b"{" + inside[at + 1 :].rstrip().removesuffix(b",")
-    return _within(lowerer, tree, b"(match ", arms, b"\n=> true, _ => false})", lowerer.expr)
-
-
-def _definition(lowerer: "Lowerer", path: tuple[str, ...]) -> bytes | None:
-    scope = lowerer.scope
-    while scope >= 0:
-        for item in lowerer.body.scopes[scope].items:
-            if item.kind == "macro" and (item.name,) == path:
-                return item.head
-        scope = lowerer.body.scopes[scope].parent
-    lowerer.body.contextual = True
-    return lowerer.context.macro(path)
-
-
-def _expansion(lowerer: "Lowerer", node: Node, text: str | None) -> ir.Expr | None:
-    if text is None or lowerer.expanded > MAX_EXPANDED:
-        return None
-    lowerer.expanded += len(text) + 100
-    outer = lowerer.pinned
-    lowerer.pinned = lowerer.span(node)
-    lowered = _within(lowerer, node, b"({", text.encode(), b"})", lowerer.expr)
-    lowerer.pinned = outer
-    return lowered
+    def _effects(self) -> list[ir.Expr] | None:
+        """The arguments that may do more than name a value. None if one of them is no expression."""
+        code, effects = only_code(self._inside), []
+        if not _EFFECT.search(code):
+            return []
+        start, attempts = self._start, 0
+        for end in (*self._separators(), self._end):
+            label = _LABEL.match(code, start - self._start, end - self._start)
+            at = self._start + label.end() if label else start
+            argument = code[at - self._start : end - self._start]
+            is_cut_short = argument.count(b"::<") > argument.count(b">") or argument.count(b"|") == 1
+            if _EFFECT.search(argument) or is_cut_short:
+                effect = self._parsed(b"(", at, self._lowerer.text[at:end], b"\n)", self._lowerer.expr)
+                if effect is None:
+                    attempts += 1
+                    if attempts > MAX_COMMAS:
+                        return None
+                    continue
+                effects.append(effect)
+            start, attempts = end + 1, 0
+        return effects if attempts == 0 else None

@@ -7,7 +7,8 @@ from tree_sitter import Node
 
 from . import ir
 from .declarations import lower_path
-from .parser import name_of, parts
+from .hygiene import Name
+from .parser import attributed, name_of
 
 if TYPE_CHECKING:
     from .lower import Lowerer
@@ -31,7 +32,7 @@ class _Patterns:
         self._lowerer = lowerer
         self._is_refutable = is_refutable
         self._has_ref_mut = has_ref_mut
-        self._slots: dict[str, int] = {}  # the sides of `a | b` bind the same variables
+        self._slots: dict[Name, int] = {}  # the sides of `a | b` bind the same variables
 
     def lower(self, node: Node | None, depth: int) -> ir.Pattern:
         if node is None or depth > MAX_DEPTH:
@@ -65,8 +66,11 @@ class _Patterns:
                 fields = _numbered(self._children(node, depth, skip=1))
                 return ir.Destructure(lowerer.path(lower_path(node.child(0))), fields)
             case "struct_pattern":
-                fields = [self._field(child, depth) for child in parts(node) if child.type == "field_pattern"]
+                present = [child for child, attributes in attributed(node) if lowerer.enabled(attributes)]
+                fields = [self._field(child, depth) for child in present if child.type == "field_pattern"]
                 return ir.Destructure(lowerer.path(lower_path(node.child(0))), fields)
+            case "macro_invocation":  # it stands for a pattern, which is not compared as a value is
+                return ir.Equals(lowerer.opaque(node, "a macro in a pattern"))
             case "range_pattern":
                 return ir.Equals(lowerer.range(node, lowerer.expr))
         return ir.Equals(lowerer.expr(node))
@@ -90,10 +94,10 @@ class _Patterns:
         return pattern
 
     def _bind(self, node: Node, inner: ir.Pattern | None = None) -> ir.Bind:
-        name = name_of(node)
+        name = self._lowerer.name_at(node)
         if name not in self._slots:
             self._slots[name] = self._lowerer.declare(name, node)
-        return ir.Bind(self._slots[name], name, inner, is_copy=self._has_ref_mut)
+        return ir.Bind(self._slots[name], name.text, inner, is_copy=self._has_ref_mut)
 
 
 def _numbered(items: list[ir.Pattern]) -> list[tuple[str, ir.Pattern]]:

@@ -1,15 +1,19 @@
 """The items of a file, with no more than their names and text. The rest is lowered when it is needed."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node, Tree
 
+from .hygiene import Origins, origins_within
 from .parser import attributed, first_part, name_of, parse, reparse
 from .repair import repair
+from .tokens import only_code
 
 if TYPE_CHECKING:
+    from .context import Questions
     from .ir import Body
 
 _KINDS = {
@@ -29,6 +33,9 @@ _KINDS = {
 }
 ITEM_NODES = frozenset(_KINDS)
 MAX_MODULE_NESTING = 64
+_INNER_CFG = re.compile(rb"#!\[\s*cfg\s*\(")
+_STATIC_MACROS = ("thread_local", "lazy_static")
+_STATIC = re.compile(rb"(pub(?:\s*\([^()]*\))?\s+)?(?<!')\bstatic\s+(?:ref\s+)?(\w+)\s*:")
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -43,7 +50,10 @@ class Item:
     body: bytes | None = None  # of a function
     children: "list[Item] | None" = None  # of an impl, a trait or an inline module
     gaps: tuple[int, ...] = ()  # half-typed lines, from the item's start
-    lowered: "Body | None" = None
+    lowered: "Body | None" = None  # if it depends on the text alone
+    lowered_given: "tuple[Questions, Body] | None" = None  # otherwise
+    origins: Origins | None = None  # from the item's start, if a macro wrote it
+    is_conditional_member: bool = False  # of an impl or a trait, with a `cfg` on either
 
     @property
     def public(self) -> bool:
@@ -72,13 +82,38 @@ class Outliner:
 
 
 def items_in(container: Node, text: bytes, gaps: tuple[int, ...] = (), depth: int = 0) -> list[Item]:
-    found = (item_of(node, attributes, text, gaps, depth) for node, attributes in attributed(container))
-    return [item for item in found if item]
+    inner = _inner_cfgs(container)
+    return [
+        item
+        for node, attributes in attributed(container)
+        for item in items_of(node, inner + attributes, text, gaps, depth)
+    ]
 
 
-def item_of(
+def _inner_cfgs(container: Node) -> tuple[bytes, ...]:
+    """`#![cfg(..)]` holds for every item beside it."""
+    written = (child.text or b"" for child in container.named_children if child.type == "inner_attribute_item")
+    return tuple(b"#" + attribute[2:] for attribute in written if _INNER_CFG.match(attribute))
+
+
+def items_of(
     node: Node, attributes: tuple[bytes, ...], text: bytes, gaps: tuple[int, ...] = (), depth: int = 0
-) -> Item | None:
+) -> list[Item]:
+    item = _item_of(node, attributes, text, gaps, depth)
+    if item is None:
+        return []
+    return [item, *_statics(item)] if item.kind == "invocation" else [item]
+
+
+def _statics(invocation: Item) -> Iterator[Item]:
+    """Those of `thread_local!` and `lazy_static!`, each with a value that is not followed."""
+    macro = invocation.name.rpartition("::")[2].strip()
+    for visibility, name in _STATIC.findall(only_code(invocation.head)) if macro in _STATIC_MACROS else ():
+        head = b"%sstatic %s: _ = %s!();" % (visibility, name, macro.encode())
+        yield Item("const", name.decode(), invocation.start, invocation.end, head, invocation.attributes)
+
+
+def _item_of(node: Node, attributes: tuple[bytes, ...], text: bytes, gaps: tuple[int, ...], depth: int) -> Item | None:
     start, end = node.start_byte, node.end_byte
     kind = _KINDS.get(node.type)
     if kind is None:
@@ -97,7 +132,17 @@ def item_of(
         item.gaps = tuple(gap - start for gap in gaps if start <= gap < end)
     else:
         item.children = items_in(body, text, gaps, depth + 1) if depth < MAX_MODULE_NESTING else []
+        item.attributes += _inner_cfgs(body)
+        for member in item.children if kind != "mod" else ():
+            member.is_conditional_member = any(b"cfg" in one for one in attributes + member.attributes)
     return item
+
+
+def give_origins(items: list[Item], origins: Origins) -> None:
+    """For the items of an expansion, so that hygiene holds in their bodies."""
+    for item in flatten(items):
+        if item.children is None:
+            item.origins = origins_within(origins, item.start, item.end)
 
 
 def flatten(items: list[Item]) -> Iterator[Item]:
@@ -116,7 +161,8 @@ def adopt_bodies(old: list[Item], new: list[Item]) -> list[Item] | None:
     for item, fresh in zip(before, after, strict=True):
         item.start, item.end = fresh.start, fresh.end
         if item.body != fresh.body or item.gaps != fresh.gaps:
-            item.body, item.gaps, item.lowered = fresh.body, fresh.gaps, None
+            item.body, item.gaps = fresh.body, fresh.gaps
+            item.lowered = item.lowered_given = None
             changed.append(item)
     return changed
 

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from .hygiene import Origins, Word
+
 STRING = r'[bc]?r(?P<hashes>#*)".*?"(?P=hashes)|[bc]?"(?:[^"\\]|\\.)*+"'
 CHAR = r"b?'(?:[^'\\\n]|\\(?:u\{[0-9a-fA-F_]*\}|x..|.))'"
 COMMENT = r"//[^\n]*|/\*.*?\*/"
 _TOKEN = re.compile(
     rf"(?P<comment>{COMMENT})|{STRING}|{CHAR}|\d\w*(?:\.\d\w*|\.(?![.\w]))?(?:(?<=[eE])[-+]\d\w*)?|'?(?:r#)?\w+"
-    r"|\.\.=|\.\.|::|->|=>|[-+*/%^&|<>=!]=|&&|\|\||<<|>>|\S",
+    r"|<<=|>>=|\.\.\.|\.\.=|\.\.|::|->|=>|[-+*/%^&|<>=!]=|&&|\|\||<<|>>|\S",
     re.S,
 )
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F_]{1,8})\}|x([0-7][0-9a-fA-F])|\r?\n\s*|(.))", re.S)
@@ -30,13 +32,19 @@ class Group(NamedTuple):
 Token = str | Group
 
 
-def tokenize(text: str) -> list[Token]:
+def tokenize(text: str, origins: Origins | None = None) -> list[Token]:
     """Raises RecursionError where brackets nest too deeply."""
     stack: list[list[Token]] = [[]]
     if "/*" in text:  # such comments nest, which the pattern cannot follow
         text = without_comments(text.encode()).decode()
+    position = offset = 0  # the same place, in characters and in bytes
     for match in _TOKEN.finditer(text):
         word = match[0]
+        if origins:
+            offset += len(text[position : match.start()].encode())
+            position = match.start()
+            if origins.get(offset) == word:
+                word = origins[offset]
         if word in _CLOSERS:
             if len(stack) > MAX_NESTING:
                 raise RecursionError
@@ -92,6 +100,28 @@ def _blanked(text: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
 
 def render(tokens: list[Token]) -> str:
     return " ".join(t if isinstance(t, str) else t.bracket + render(t.tokens) + _CLOSERS[t.bracket] for t in tokens)
+
+
+def render_with_origins(tokens: list[Token]) -> tuple[bytes, Origins]:
+    text, origins = bytearray(), {}
+    for word in _flattened(tokens):
+        if isinstance(word, Word):
+            origins[len(text)] = word
+        text += word.encode()
+        if word != "macro_rules":  # the grammar takes it and its `!` for one token
+            text += b" "
+    return bytes(text), origins
+
+
+def _flattened(tokens: list[Token]) -> Iterator[str]:
+    pending = tokens[::-1]
+    while pending:
+        token = pending.pop()
+        if isinstance(token, Group):
+            pending += [_CLOSERS[token.bracket], *reversed(token.tokens)]
+            yield token.bracket
+        else:
+            yield token
 
 
 def split(tokens: list[Token]) -> list[list[Token]]:
