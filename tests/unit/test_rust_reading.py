@@ -2,7 +2,9 @@
 
 import pytest
 
+from candle_ls.syntax.lower import lower_body
 from candle_ls.syntax.parser import parse
+from crate_fixture import Crate
 
 READ = "macro_rules! read { ($vb:expr, $key:expr) => { $vb.get(1, &$key.to_string()).unwrap() } }\n"
 
@@ -110,6 +112,7 @@ EXACT = {
         'let mut n = 0; println!("{} {k}", { n += 1; n }, k = vb.get(1, "a").unwrap().rank() > 0); read!(vb, n);',
         "a 1",
     ),
+    "string in a message": ("", 'println!("{}", "a".len()); read!(vb, matches!("b", "b"));', "true"),
     "dbg": ("", "let (a, b) = dbg!(1, 2); read!(vb, a + b);", "3"),
     "debug_assert": ("", 'debug_assert!(vb.get(1, "a").unwrap().rank() > 0);', "a"),
     "disabled import": (
@@ -189,6 +192,10 @@ UNKNOWN = {
         "S::part(&vb);",
     ),
     "two macros": (says("a", attribute=ON) + says("b", attribute=NOT), "m!(vb);"),
+    "field of two types": (
+        f"#[derive(Default)] struct S {{ {ON} n: usize, {NOT} n: bool }}",
+        "read!(vb, S::default().n);",
+    ),
     "element": ("", f"read!(vb, [1, {ON} 2].len());"),
     "included over a glob": (
         f'mod b {{ {reader("b")} }} use b::*; include!(concat!(env!("OUT_DIR"), "/a.rs"));',
@@ -236,6 +243,15 @@ def test_uses_of_one_option_agree(crate):
 def test_printed_builder_is_not_lost(crate):
     [model] = crate(program("", 'println!("{:?}", vb); vb.get(1, "a").unwrap();')).json("keys")["models"]
     assert model["unresolved"] == []
+
+
+def test_unchanged_body_follows_a_macro_that_is_added(crate):
+    demo = crate(program("// here", 'println!(vb); vb.get(1, "b").unwrap();'))
+    item = next(item for item in demo.located[1].items if item.name == "load")
+    before = lower_body(item, demo.located[1])
+    assert lower_body(item, demo.located[1]) is before
+    other = Crate(demo.folder.parent / "other", "//- src/lib.rs\n" + says("a", "println")).located[1]
+    assert lower_body(item, other) is not before
 
 
 def test_dollar_crate_is_the_crate_of_the_definition(crate):

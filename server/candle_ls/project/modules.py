@@ -70,7 +70,9 @@ class Module:
             module = module.parent
 
     def presence(self, attributes: tuple[bytes, ...]) -> Presence:
-        return cfg.presence(attributes, self.crate.features) if attributes else True
+        if not attributes or b"cfg" not in b"".join(attributes):
+            return True
+        return cfg.presence(attributes, self.crate.features)
 
     def enabled(self, attributes: tuple[bytes, ...]) -> bool:
         """Whether it may be."""
@@ -89,21 +91,18 @@ class Module:
 
     def rival_cfg(self, member: Item) -> Presence:
         """The undecided `cfg` that chooses between a member of an impl and another of its name, or else False."""
-        for namesakes in self._conditional_members.values():
-            if member in namesakes and len(namesakes) > 1:
-                return namesakes[member]
-        return False
+        return self._rivals.get(member, False)
 
     @cached_property
-    def _conditional_members(self) -> dict[object, dict[Item, Presence]]:
-        found: dict[object, dict[Item, Presence]] = {}
+    def _rivals(self) -> dict[Item, Presence]:
+        namesakes: dict[object, dict[Item, Presence]] = {}
         for container in (declared for declared in self.own if isinstance(declared, Impl | Trait)):
             for item in container.item.children or ():
                 presence = self.presence(container.item.attributes + item.attributes)
                 if isinstance(presence, Meta):
                     owner = container.declaration[1:] if isinstance(container, Impl) else container.name
-                    found.setdefault((owner, item.name), {})[item] = presence
-        return found
+                    namesakes.setdefault((owner, item.name), {})[item] = presence
+        return {item: presence for group in namesakes.values() if len(group) > 1 for item, presence in group.items()}
 
     def block(self, items: list[Item], function: Code) -> "Module":
         scope = Module(self.crate, self, "", self.file, self.folder, items)

@@ -51,6 +51,7 @@ class Names:
         self._builtins = builtins
         self._expands_macros = expands_macros
         self._found: dict[tuple[Module, str, bool, Module], _Found | None] = {}
+        self._in_scope: dict[tuple[Module, str, bool], Definition | None] = {}
         self._visiting: set[tuple[Module, str, bool, Module]] = set()
         self._dead_ends: set[tuple[Module, str, bool, Module]] = set()
         self._aliases: dict[str, Crate] = {}
@@ -100,8 +101,14 @@ class Names:
         return current, rest
 
     def _lexical(self, scope: Module, name: str, is_value: bool) -> Definition | None:
+        key = scope, name, is_value
+        if key in self._in_scope:
+            return self._in_scope[key]
         found = _choose(self._in_scopes(scope, name, is_value))
-        return found.definition if found else External((name,))
+        definition = found.definition if found else External((name,))
+        if not self._visiting:
+            self._in_scope[key] = definition
+        return definition
 
     def _in_scopes(self, scope: Module, name: str, is_value: bool) -> Iterator[_Found]:
         for module in scope.ancestors():

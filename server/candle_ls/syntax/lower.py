@@ -21,6 +21,7 @@ from .tokens import Meta, string_value
 
 MAX_DEPTH = 400
 _INTEGER = re.compile(r"(0x[0-9a-fA-F]{1,32}|0o[0-7]{1,44}|0b[01]{1,128}|\d{1,40})([iuf]\w+)?")
+_CFG = re.compile(rb"#\s*\[\s*cfg")
 _WORD = re.compile(r"\w+")
 _MUTABLE_BORROW = re.compile(rb"&\s*mut\b")
 # Methods that are common on `mut` locals and change nothing.
@@ -69,7 +70,7 @@ class Lowerer:
         self.locals: dict[Name, int] = {}  # a variable's slot, or a label's number
         self.macros: dict[str, Macro | None] = {}  # defined so far in the blocks around
         self._label_count = 0
-        self._item_mentions_cfg = b"cfg" in self.text
+        self.may_have_cfg = bool(_CFG.search(self.text))  # most functions need not look at any attribute
         self.scope = -1
         self.depth = 0
         self.expanded = 0
@@ -83,7 +84,7 @@ class Lowerer:
         return self.pinned or (node.start_byte + self.shift, node.end_byte + self.shift)
 
     def name_at(self, node: Node) -> Name:
-        word = self.origins.get(node.start_byte)
+        word = self.origins.get(node.start_byte) if self.origins else None
         return Name(name_of(node), word.mark if word else None)
 
     def declare(self, name: Name, node: Node) -> int:
@@ -130,18 +131,16 @@ class Lowerer:
         return self.presence(attributes) is not False
 
     def present(self, node: Node | None) -> list[Node]:
+        if not self.may_have_cfg:
+            return parts(node)
         return [child for child, attributes in attributed(node) if self.enabled(attributes)]
 
     def undecided_in(self, node: Node | None) -> Meta | None:
         """The predicate of a child that may or may not be there."""
-        if node is None or not self._mentions_cfg:
+        if node is None or not self.may_have_cfg:
             return None
         presences = (self.presence(attributes) for _, attributes in attributed(node))
         return next((presence for presence in presences if isinstance(presence, Meta)), None)
-
-    @property
-    def _mentions_cfg(self) -> bool:
-        return self.pinned is not None or self._item_mentions_cfg
 
     def macro(self, path: Segments) -> FoundMacro:
         if len(path) == 1 and path[0] in self.macros:

@@ -14,7 +14,7 @@ from .lower_text import lower_concat, lower_format, stringified
 from .macro_rules import MAX_EXPANSION, Macro, expand
 from .parser import parse_code, parts
 from .standard_macros import Role, role_of
-from .tokens import only_code
+from .tokens import only_code, without_comments
 
 if TYPE_CHECKING:
     from .lower import Lowerer
@@ -23,7 +23,7 @@ MAX_EXPANDED = 5 * MAX_EXPANSION  # in one function
 MAX_COMMAS = 8  # in one argument, outside brackets: `f::<A, B>()`
 _EXPANSION_COST = 100  # so that a recursion of short expansions ends too
 # `name =`, `target:` and tracing's `%` and `?`, in front of a value.
-_LABEL = re.compile(rb"""\s*(?:(?:[\w.#\s]+|"[^"]*"\s*)(?::\s*[%?\w]+\s*)?=(?!=)|\w+\s*:(?!:))?\s*[%?]?""")
+_LABEL = re.compile(rb"""\s*+(?:(?:[\w.#\s]++|"[^"]*+"\s*+)(?::\s*+[%?\w]++\s*+)?=(?!=)|\w++\s*+:(?!:))?\s*+[%?]?""")
 _EFFECT = re.compile(rb"[({?]|![ \[]*\[|(?<![=!<>])=(?!=)|<<=|>>=")  # a call, a block, a return or an assignment
 
 _Rule = Callable[[Node], ir.Expr | None]
@@ -67,6 +67,7 @@ class _Invocation:
         outer = lowerer.text, lowerer.origins, lowerer.pinned
         lowerer.text, lowerer.origins = text, origins_within(expansion.origins, 0, len(text), 1)
         lowerer.pinned = self._span
+        lowerer.may_have_cfg |= b"cfg" in text
         lowered = lower_statements(lowerer, root.children[0].children[0])  # what it declares outlives it
         lowerer.text, lowerer.origins, lowerer.pinned = outer
         return lowered if lowered.statements else lowered.tail
@@ -139,7 +140,7 @@ class _Invocation:
 
     def _matches(self) -> ir.Expr | None:
         text, commas, end = self._lowerer.text, self._separators(), self._end
-        if commas and not only_code(text[commas[-1] + 1 : end]).strip():
+        if commas and not without_comments(text[commas[-1] + 1 : end]).strip():
             end = commas.pop()
         for comma in commas[:MAX_COMMAS]:
             code = text[self._start : comma] + b"{" + text[comma + 1 : end]
@@ -164,9 +165,10 @@ class _Invocation:
         code, effects = only_code(self._inside), []
         if not _EFFECT.search(code):
             return []
+        with_strings = without_comments(self._inside)
         start, attempts = self._start, 0
         for end in (*self._separators(), self._end):
-            label = _LABEL.match(code, start - self._start, end - self._start)
+            label = _LABEL.match(with_strings, start - self._start, end - self._start)
             at = self._start + label.end() if label else start
             argument = code[at - self._start : end - self._start]
             is_cut_short = argument.count(b"::<") > argument.count(b">") or argument.count(b"|") == 1

@@ -30,7 +30,9 @@ class _Statement(NamedTuple):
 
 def lower_statements(lowerer: "Lowerer", node: Node) -> ir.Block:
     """Of a block, in the present scope."""
-    written = [(child, attributes) for child, attributes in attributed(node) if lowerer.enabled(attributes)]
+    written = attributed(node)
+    if lowerer.may_have_cfg:
+        written = [(child, attributes) for child, attributes in written if lowerer.enabled(attributes)]
     _declare_items(lowerer, written)
     lowered: list[_Statement] = []
     for child, attributes in written:

@@ -82,7 +82,7 @@ def text_of(node: Node | None) -> str:
 
 
 def name_of(node: Node | None) -> str:
-    return text_of(node).removeprefix("r#")
+    return sys.intern((node.text or b"").decode(errors="replace").removeprefix("r#")) if node else ""
 
 
 def parts(node: Node | None) -> list[Node]:
@@ -91,7 +91,10 @@ def parts(node: Node | None) -> list[Node]:
 
 
 def first_part(node: Node) -> Node | None:
-    return next(iter(parts(node)), None)
+    for child in node.named_children:
+        if child.type not in TRIVIA:
+            return child
+    return None
 
 
 def _is_respelled_attribute(comment: Node) -> bool:

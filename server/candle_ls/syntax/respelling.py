@@ -15,10 +15,10 @@ from .tokens import only_code
 
 Edit = tuple[int, bytes]  # an offset, and what is written over the text there
 
-MAX_ERRORS = 2000  # that are looked at in one tree
+MAX_SITES = 2000  # errors in one tree, or suspects of one kind in one function
 _REACH = 200  # bytes between a construct and the error that it causes
 _ATTRIBUTE = rb"#\[(?:[^][]|\[[^][]*+\])*+\]"
-_GAP = rb"(?:\s|//[^\n]*+|/\*[^*]{0,500}\*/)*+"
+_GAP = rb"(?:\s|//[^\n]{0,500}+|/\*[^*]{0,500}\*/)*+"
 _STATEMENT = rb"(?:pub|fn|let|use|mod|impl|struct|enum|const|static|type|trait)\b"
 _PRIMITIVE = rb"(?:str|bool|char|[iu](?:8|16|32|64|128|size)|f32|f64)"
 _ATTRIBUTES = re.compile(rb"(?:[(\[{,|<]|\bwhere)%s(?P<part>(?:%s%s)++)(?!%s)" % (_GAP, _ATTRIBUTE, _GAP, _STATEMENT))
@@ -36,7 +36,7 @@ _REJECTED = [
         (rb"\bstruct\s+\w+[^;{(]{0,200}?(?P<part>\bwhere\b[^;{]{0,500});", b""),
         (rb"(?P<part>::<[^<>;]{1,200}>)\s*\{", b""),
         (rb"\b(?P<part>safe)\s+(?:fn|static)\b", b""),
-        (rb"(?P<part>pub(?:\([\w :]+\))?)\s+type\s+\w+(?:<[^;=]*>)?\s*;", b""),
+        (rb"(?P<part>pub(?:\([\w :]+\))?)\s+type\s+\w+(?:<[^;=]{0,200}>)?\s*;", b""),
         # Words that the grammar reserves and Rust does not.
         (rb"(?:<\s*(?=raw\s*>)|\b(?=raw\s*@)|\b(?=try\s*[!(])|\b(?=%s!\s*[(\[{]))(?P<part>\w)" % _PRIMITIVE, b"X"),
         # Tokens that only macros take.
@@ -73,7 +73,7 @@ def applied(text: bytes, edits: list[Edit]) -> bytes:
 
 def for_errors(text: bytes, root: Node) -> list[Edit]:
     """For the constructs that the grammar rejects. Only those beside an error are respelled."""
-    errors = list(islice(errors_in(root), MAX_ERRORS))
+    errors = list(islice(errors_in(root), MAX_SITES))
     edits = [edit for error in errors for edit in _for_type_arguments(text, error)]
     stretches = _stretches_around(errors)
     # Blanking the comments and strings costs more than the search, so it waits for a first match.
@@ -116,16 +116,16 @@ def _for_type_arguments(text: bytes, error: Node) -> Iterator[Edit]:
 def for_wrong_trees(text: bytes, root: Node) -> list[Edit]:
     """For the constructs that the grammar accepts with another meaning."""
     edits = []
-    for match in _OPERAND.finditer(text):  # `0..*n` is not `(0..) * n`, nor `break -1` a subtraction
+    for match in islice(_OPERAND.finditer(text), MAX_SITES):  # `0..*n` is not `(0..) * n`, nor `break -1` a subtraction
         before = root.descendant_for_byte_range(match.start(), match.start() + 2)
         whole = before.parent if before and before.type in ("..", "break") else None
         if whole and whole.end_byte <= match.start("part") and _is_left_operand(whole):
             edits.append((match.start("part"), b"!".ljust(len(match["part"]))))
-    for match in _UP_TO.finditer(text):  # `..=n` assigns nothing to `..`
+    for match in islice(_UP_TO.finditer(text), MAX_SITES):  # `..=n` assigns nothing to `..`
         dots = root.descendant_for_byte_range(match.start(), match.start() + 2)
         if dots and dots.type == "..":
             edits.append((match.start(), b" .."))
-    for match in _AFTER_BRACES.finditer(text):  # `name! { .. }` ends the statement that it starts
+    for match in islice(_AFTER_BRACES.finditer(text), MAX_SITES):  # `name! { .. }` ends the statement that it starts
         brace = root.descendant_for_byte_range(match.start(), match.start() + 1)
         call = brace.parent.parent if brace and brace.parent else None
         if call and call.type == "macro_invocation" and _is_left_operand(call) and _starts_statement(call):
