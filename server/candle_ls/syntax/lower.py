@@ -343,7 +343,7 @@ class Lowerer:
         operator = ""
         for child in node.children:
             if not child.is_named:
-                operator = text_of(child)  # a respelled `..=` has the type `..`
+                operator = "..=" if self.text.startswith(b"..=", child.start_byte) else child.type  # if respelled too
             elif child.is_extra:
                 continue
             elif operator:

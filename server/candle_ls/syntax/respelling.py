@@ -124,7 +124,7 @@ def for_wrong_trees(text: bytes, root: Node) -> list[Edit]:
     for match in islice(_UP_TO.finditer(text), MAX_SITES):  # `..=n` assigns nothing to `..`
         dots = root.descendant_for_byte_range(match.start(), match.start() + 2)
         if dots and dots.type == "..":
-            edits.append((match.start(), b" .."))
+            edits.append((match.start(), b".. "))
     for match in islice(_AFTER_BRACES.finditer(text), MAX_SITES):  # `name! { .. }` ends the statement that it starts
         brace = root.descendant_for_byte_range(match.start(), match.start() + 1)
         call = brace.parent.parent if brace and brace.parent else None
