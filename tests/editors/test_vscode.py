@@ -188,7 +188,7 @@ def test_lstm_warning_links_to_its_explanation_and_has_a_way_forward(window, exa
     with window(package, lstm) as vscode:
         vscode.expect_problems(errors=0, warnings=1)
         vscode.go_to(lstm, "lstm(2 *")
-        vscode.hover("config-named").locator("a.code-link").click()
+        vscode.follow_code_link("config-named")
         expect(vscode.active_tab).to_contain_text("diagnostics.md")
         vscode.expect_cursor_on_line(int(explanation_uri("config-named").rpartition("#L")[2]))
 

@@ -156,6 +156,17 @@ class VSCode:
         self.press_until("Control+k Control+i", hover)
         return hover
 
+    def follow_code_link(self, code: str) -> None:
+        """A hover closes when the editor draws its line again, so it may have to be opened once more."""
+
+        def click():
+            try:
+                self.hover(code).locator("a.code-link").click(timeout=3000)
+            except PlaywrightTimeout as error:
+                raise AssertionError(f"the link of {code} went away") from error
+
+        eventually(click)
+
     def fix(self, title: str) -> None:
         self.select_fix(title)
         self.page.keyboard.press("Enter")
