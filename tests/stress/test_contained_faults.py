@@ -3,7 +3,7 @@
 import pytest
 
 from candle_ls.checks import rules
-from candle_ls.infer import frame
+from candle_ls.infer.interpreter import frame
 from candle_ls.project import definitions
 from candle_ls.syntax import ir
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..checkpoints.model import Checkpoint
-from ..infer.events import Obstacle, World
-from ..infer.values import Json, Root
+from ..infer.domain.values import Json, Root
+from ..infer.interpreter.events import Obstacle, World
 from ..project.definitions import Function
 from ..project.workspace import Package, Project
 from .configs import config_at, refused_parses

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ..infer.events import ConfigRead, Failure, Probe
-from ..infer.logic import atoms, can_hold, conj, disj, negate, truth
-from ..infer.outcomes import as_formula
-from ..infer.values import Condition, Guard, Sym
+from ..infer.domain.logic import atoms, can_hold, conj, disj, negate, truth
+from ..infer.domain.values import Condition, Guard, Sym
+from ..infer.interpreter.events import ConfigRead, Failure, Probe
+from ..infer.interpreter.outcomes import as_formula
 from ..syntax import ir
 from .record import Fate, Record, Request, Visit
 

@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import accumulate, islice, tee
 from typing import NamedTuple, cast
 
-from ..infer.evaluator import Evaluator
-from ..infer.following import makes_root
-from ..infer.frame import Frame
-from ..infer.paths import resolve_path
-from ..infer.values import FunctionRef
+from ..infer.domain.values import FunctionRef
+from ..infer.interpreter.evaluator import Evaluator
+from ..infer.interpreter.following import makes_root
+from ..infer.interpreter.frame import Frame
+from ..infer.resolve.paths import resolve_path
 from ..project.definitions import Function, Impl, Trait
 from ..project.modules import Module
 from ..project.workspace import Crate, Project

@@ -5,9 +5,9 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..infer.events import ConfigRead
-from ..infer.logic import conj
-from ..infer.values import Json, ParseSite, Sym, Value
+from ..infer.domain.logic import conj
+from ..infer.domain.values import Json, ParseSite, Sym, Value
+from ..infer.interpreter.events import ConfigRead
 from ..project.files import Files
 from .inputs import Inputs
 from .record import Record, Seen

@@ -6,12 +6,12 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from ..infer.candle import catalog
-from ..infer.evaluator import Evaluator
-from ..infer.events import RootMade
-from ..infer.following import makes_root
-from ..infer.symbols import builders_among
-from ..infer.types import BUILDER
+from ..infer import catalog
+from ..infer.interpreter.evaluator import Evaluator
+from ..infer.interpreter.events import RootMade
+from ..infer.interpreter.following import makes_root
+from ..infer.interpreter.symbols import builders_among
+from ..infer.resolve.types import BUILDER
 from ..project.definitions import Function
 from ..project.files import words_of
 from ..project.modules import Module

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..infer.candle.reads import Shape
-from ..infer.events import Loops, Pass
-from ..infer.keys import indices_of, range_of
-from ..infer.show import show, show_key
-from ..infer.values import Range, Sym
+from ..infer.domain.keys import indices_of, range_of
+from ..infer.domain.show import show, show_key
+from ..infer.domain.values import Range, Sym
+from ..infer.interpreter.events import Loops, Pass
+from ..infer.library.candle.reads import Shape
 from .record import Fate
 from .rows import Row
 

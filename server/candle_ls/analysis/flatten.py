@@ -1,11 +1,22 @@
 """Walks the tree of calls into a record."""
 
-from ..infer.events import Called, Invocation, Lost, Noted, Prefix, Probe, Read, Requirement, Training, World
-from ..infer.keys import indices_of, pattern_of
-from ..infer.logic import atoms, conj, given, literals, negate, settled
-from ..infer.loops import is_not_empty
-from ..infer.show import show_key
-from ..infer.values import LOADS, Condition, Guard, Root, Sym
+from ..infer.domain.keys import indices_of, pattern_of
+from ..infer.domain.logic import atoms, conj, given, literals, negate, settled
+from ..infer.domain.show import show_key
+from ..infer.domain.values import LOADS, Condition, Guard, Root, Sym
+from ..infer.interpreter.events import (
+    Called,
+    Invocation,
+    Lost,
+    Noted,
+    Prefix,
+    Probe,
+    Read,
+    Requirement,
+    Training,
+    World,
+)
+from ..infer.interpreter.loops import is_not_empty
 from ..project.definitions import Function
 from .blame import assign_blame
 from .record import Fate, Record, Request, Seen, Site, Visit

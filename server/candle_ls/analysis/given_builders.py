@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from itertools import islice, product
 
-from ..infer.entry_arguments import GIVEN
-from ..infer.events import RootMade
-from ..infer.show import show_key
-from ..infer.structure import builders_in
-from ..infer.text import STRING, concat
-from ..infer.values import OPAQUE, PREFIX, Builder, Origin, Root, Sym
+from ..infer.domain.show import show_key
+from ..infer.domain.structure import builders_in
+from ..infer.domain.text import STRING, concat
+from ..infer.domain.values import OPAQUE, PREFIX, Builder, Origin, Root, Sym
+from ..infer.interpreter.events import RootMade
+from ..infer.library.entry_arguments import GIVEN
 from ..project.definitions import Function
 from .entries import Entries
 from .record import Record, Visit

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..checkpoints.model import Checkpoint, CheckpointError
-from ..infer.values import Json
+from ..infer.domain.values import Json
 from ..project.files import Files, Stamp, stamp_of
 
 HUB = "hf://"

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import cast
 
 from ..checkpoints.model import Checkpoint, Stored
-from ..infer.events import Lost, Training
-from ..infer.keys import pattern_of
-from ..infer.structure import builders_in
-from ..infer.values import Builder, Root
+from ..infer.domain.keys import pattern_of
+from ..infer.domain.structure import builders_in
+from ..infer.domain.values import Builder, Root
+from ..infer.interpreter.events import Lost, Training
 from .record import Fate, Record
 
 _REFUSED = ("mismatch", "unreadable")

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..checkpoints.model import Checkpoint, Stored
-from ..infer.events import RootMade, Saved, Training
-from ..infer.keys import members_of
-from ..infer.values import Json, Root, Seq, SourceFile, Table, Tensor, Value
+from ..infer.domain.keys import members_of
+from ..infer.domain.values import Json, Root, Seq, SourceFile, Table, Tensor, Value
+from ..infer.interpreter.events import RootMade, Saved, Training
 from ..project.workspace import Package
 from .configs import config_at
 from .flatten import is_untouched

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..infer.candle import catalog
-from ..infer.text import pieces_of
-from ..infer.values import Sym, Value
+from ..infer import catalog
+from ..infer.domain.text import pieces_of
+from ..infer.domain.values import Sym, Value
 from .families import segments_of
 from .record import Record, Request, Site
 from .rows import key_text

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from ..checkpoints.model import Checkpoint, Stored
-from ..infer.events import ConfigRead, Event, Failure, Invocation, Loops, Lost, Probe, Read, World
-from ..infer.values import Condition, Guard, Root, Sym
+from ..infer.domain.values import Condition, Guard, Root, Sym
+from ..infer.interpreter.events import ConfigRead, Event, Failure, Invocation, Loops, Lost, Probe, Read, World
 from ..project.definitions import Code, Declared, Function, Place
 from ..syntax import ir
 from .settings import Binding, Settings

@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterable
 from itertools import product
 
 from ..checkpoints.model import Checkpoint
-from ..infer.candle import catalog
-from ..infer.candle.reads import fits
-from ..infer.events import RootMade
-from ..infer.keys import members_of, pattern_of
-from ..infer.logic import conj, disj, literals
-from ..infer.values import Guard, Root
+from ..infer import catalog
+from ..infer.domain.keys import members_of, pattern_of
+from ..infer.domain.logic import conj, disj, literals
+from ..infer.domain.values import Guard, Root
+from ..infer.interpreter.events import RootMade
+from ..infer.library.candle.reads import fits
 from .record import Record, Seen
 
 Reader = Callable[[tuple[str, ...]], Checkpoint]  # several sources as one checkpoint

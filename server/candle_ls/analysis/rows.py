@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import cast
 
-from ..infer.candle.reads import Shape
-from ..infer.events import RootMade
-from ..infer.keys import indices_of, members_of
-from ..infer.logic import conj, disj, literals
-from ..infer.loops import is_not_empty
-from ..infer.show import show, show_key
-from ..infer.structure import substitute
-from ..infer.values import Condition, Root, Sym
+from ..infer.domain.keys import indices_of, members_of
+from ..infer.domain.logic import conj, disj, literals
+from ..infer.domain.show import show, show_key
+from ..infer.domain.structure import substitute
+from ..infer.domain.values import Condition, Root, Sym
+from ..infer.interpreter.events import RootMade
+from ..infer.interpreter.loops import is_not_empty
+from ..infer.library.candle.reads import Shape
 from .record import Fate, Record, Request
 
 OPTIONAL = "the checkpoint has it"

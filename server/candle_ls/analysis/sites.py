@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..infer.events import Lost, Prefix
-from ..infer.keys import holes_of, leaves_of
-from ..infer.logic import atoms
-from ..infer.show import hole_text, show_key
-from ..infer.structure import contents
-from ..infer.text import pieces_of
-from ..infer.values import OPAQUE, Choice, Maybe, Sym, Value
+from ..infer.domain.keys import holes_of, leaves_of
+from ..infer.domain.logic import atoms
+from ..infer.domain.show import hole_text, show_key
+from ..infer.domain.structure import contents
+from ..infer.domain.text import pieces_of
+from ..infer.domain.values import OPAQUE, Choice, Maybe, Sym, Value
+from ..infer.interpreter.events import Lost, Prefix
 from ..project.definitions import Declared
 from ..syntax import ir
 from .record import Fate, Record, Request, Site, Spot

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..checkpoints.dtypes import DTYPES, byte_size
-from ..infer.arithmetic import USIZE, add, compute, from_polynomial, multiply, polynomial, subtract
-from ..infer.candle.reads import has_rank
-from ..infer.keys import indices_of
-from ..infer.show import show, show_key
-from ..infer.values import COUNTER, INDEX, Sym, Value
+from ..infer.domain.arithmetic import USIZE, add, compute, from_polynomial, multiply, polynomial, subtract
+from ..infer.domain.keys import indices_of
+from ..infer.domain.show import show, show_key
+from ..infer.domain.values import COUNTER, INDEX, Sym, Value
+from ..infer.library.candle.reads import has_rank
 from .record import Record
 from .rows import Row
 

@@ -8,12 +8,12 @@ succeed, and is reported as a gap by itself.
 
 from collections.abc import Iterator
 
-from ..infer.events import Called, Invocation
-from ..infer.keys import leaves_of
-from ..infer.logic import atoms, conj, disj, literals, negate
-from ..infer.outcomes import as_formula
-from ..infer.types import is_plain
-from ..infer.values import LOADS, OPAQUE, PROBE, Condition, Sym
+from ..infer.domain.keys import leaves_of
+from ..infer.domain.logic import atoms, conj, disj, literals, negate
+from ..infer.domain.values import LOADS, OPAQUE, PROBE, Condition, Sym
+from ..infer.interpreter.events import Called, Invocation
+from ..infer.interpreter.outcomes import as_formula
+from ..infer.resolve.types import is_plain
 from ..project.definitions import Adt
 
 _COMMAND_LINE_DERIVES = frozenset({"Parser", "Args", "Subcommand", "StructOpt", "FromArgs"})

@@ -4,10 +4,10 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple, cast
 
-from ..infer.events import Prefix
-from ..infer.show import show_key
-from ..infer.structure import builders_in
-from ..infer.values import Builder
+from ..infer.domain.show import show_key
+from ..infer.domain.structure import builders_in
+from ..infer.domain.values import Builder
+from ..infer.interpreter.events import Prefix
 from .families import segments_of
 from .record import Record, Request, Seen
 

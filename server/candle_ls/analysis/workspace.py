@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
-from ..infer.candle.catalog import is_exported, is_primitive
-from ..infer.evaluator import Evaluator
-from ..infer.events import World
-from ..infer.members import Members
-from ..infer.types import Types
+from ..infer.catalog import is_exported, is_primitive
+from ..infer.interpreter.evaluator import Evaluator
+from ..infer.interpreter.events import World
+from ..infer.resolve.members import Members
+from ..infer.resolve.types import Types
 from ..project.definitions import Function
 from ..project.files import File, Files
 from ..project.manifest import Manifest

@@ -11,10 +11,10 @@ from ..analysis.families import segments_of
 from ..analysis.ledger import Ledger
 from ..analysis.record import Fate, Request
 from ..analysis.rows import key_text
-from ..infer.candle.reads import fits
-from ..infer.keys import holes_of
-from ..infer.show import show_key
-from ..infer.text import is_numeric
+from ..infer.domain.keys import holes_of
+from ..infer.domain.show import show_key
+from ..infer.domain.text import is_numeric
+from ..infer.library.candle.reads import fits
 from .renaming import Change, Unread, Wanted, first_member, outline
 from .unused_tensor import NEVER_READ
 

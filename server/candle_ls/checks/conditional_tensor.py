@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from ..analysis.record import Record, Request, Site
 from ..analysis.rows import key_text, rows_of
 from ..analysis.sites import origin_of, own_site
-from ..infer.events import Probe
-from ..infer.keys import leaves_of
-from ..infer.logic import atoms, disj
-from ..infer.show import show, show_key
-from ..infer.values import Condition, Guard, Sym
+from ..infer.domain.keys import leaves_of
+from ..infer.domain.logic import atoms, disj
+from ..infer.domain.show import show, show_key
+from ..infer.domain.values import Condition, Guard, Sym
+from ..infer.interpreter.events import Probe
 from .finding import Finding, Named, listed
 
 CODE = "conditional-tensor"

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from ..analysis.record import Record, Request, Site
 from ..analysis.rows import key_text
 from ..analysis.sites import holes_in, origin_of, own_site
-from ..infer.candle import catalog
-from ..infer.keys import leaves_of
-from ..infer.show import show
-from ..infer.text import is_numeric
-from ..infer.values import CONFIG, COUNTER, INDEX, OPAQUE, Sym
+from ..infer import catalog
+from ..infer.domain.keys import leaves_of
+from ..infer.domain.show import show
+from ..infer.domain.text import is_numeric
+from ..infer.domain.values import CONFIG, COUNTER, INDEX, OPAQUE, Sym
 from .finding import Finding, Named, listed
 
 

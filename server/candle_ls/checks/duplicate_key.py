@@ -9,13 +9,13 @@ from ..analysis.ledger import Ledger
 from ..analysis.record import Fate, Record, Request, Site, Visit
 from ..analysis.rows import key_text
 from ..analysis.sites import own_site
-from ..infer.candle import catalog
-from ..infer.candle.reads import fits
-from ..infer.events import RootMade
-from ..infer.keys import indices_of, range_of
-from ..infer.show import show_key
-from ..infer.structure import builders_in
-from ..infer.values import COUNTER, OPAQUE, Sym
+from ..infer import catalog
+from ..infer.domain.keys import indices_of, range_of
+from ..infer.domain.show import show_key
+from ..infer.domain.structure import builders_in
+from ..infer.domain.values import COUNTER, OPAQUE, Sym
+from ..infer.interpreter.events import RootMade
+from ..infer.library.candle.reads import fits
 from .finding import Finding, Named, listed
 from .renaming import Unread, Wanted
 

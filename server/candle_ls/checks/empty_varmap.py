@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..analysis.flatten import is_untouched
 from ..analysis.record import Record
 from ..analysis.sites import own_site
-from ..infer.events import RootMade, Training
+from ..infer.interpreter.events import RootMade, Training
 from .finding import Finding
 
 _EFFECTS = {

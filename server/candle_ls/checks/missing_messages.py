@@ -4,10 +4,10 @@ from ..analysis.families import segments_of, shape_text
 from ..analysis.ledger import Ledger
 from ..analysis.record import Record, Request
 from ..analysis.size import counted
-from ..infer.events import Probe
-from ..infer.logic import atoms
-from ..infer.show import show_key
-from ..infer.values import Sym
+from ..infer.domain.logic import atoms
+from ..infer.domain.show import show_key
+from ..infer.domain.values import Sym
+from ..infer.interpreter.events import Probe
 from .causes import Cause, Causes
 from .finding import Named, listed
 from .renaming import NORM_NAMES, WEIGHT_NORM, Change

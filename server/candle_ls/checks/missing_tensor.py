@@ -6,8 +6,8 @@ from ..analysis.ledger import Ledger
 from ..analysis.record import Record, Request, Site, Spot, name_spot
 from ..analysis.sites import Placer, common_site
 from ..analysis.trail import pushes_of
-from ..infer.events import Prefix, RootMade
-from ..infer.show import show_key
+from ..infer.domain.show import show_key
+from ..infer.interpreter.events import Prefix, RootMade
 from ..syntax import ir
 from .causes import Cause, Causes, Group
 from .finding import Finding, Named

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..analysis.families import segments_of
 from ..checkpoints.model import Stored
-from ..infer.candle.reads import Shape, fits
+from ..infer.library.candle.reads import Shape, fits
 
 _MAX_CANDIDATES = 64
 _MAX_TRIED = 6  # changes, for one key

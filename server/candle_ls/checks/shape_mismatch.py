@@ -8,9 +8,9 @@ from ..analysis.ledger import Ledger
 from ..analysis.record import Fate, Request, Site, Spot
 from ..analysis.sites import Placer
 from ..analysis.size import counted
-from ..infer.candle import catalog
-from ..infer.candle.reads import Shape, fits
-from ..infer.show import show_key
+from ..infer import catalog
+from ..infer.domain.show import show_key
+from ..infer.library.candle.reads import Shape, fits
 from ..syntax import ir
 from .call_text import argument_text, code_of, dimension_spans, text_at
 from .finding import Finding, Named, listed

@@ -8,10 +8,10 @@ from ..analysis.configs import is_same_symbol
 from ..analysis.record import Record, Spot
 from ..analysis.sites import is_own, own_site
 from ..analysis.success import is_run_time
-from ..infer.events import ConfigRead
-from ..infer.keys import MAX_MEMBERS, leaves_of, range_of
-from ..infer.show import show
-from ..infer.values import CONFIG, Sym, Value
+from ..infer.domain.keys import MAX_MEMBERS, leaves_of, range_of
+from ..infer.domain.show import show
+from ..infer.domain.values import CONFIG, Sym, Value
+from ..infer.interpreter.events import ConfigRead
 from ..project.definitions import Code
 
 ACCEPT = "accept the gap with `// candle-ls: allow(unverified)`"

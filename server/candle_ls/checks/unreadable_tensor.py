@@ -7,8 +7,8 @@ from ..analysis.ledger import Ledger
 from ..analysis.readability import whole_file_obstacle
 from ..analysis.record import Request, name_spot
 from ..analysis.sites import Placer, own_site
-from ..infer.candle import catalog
-from ..infer.events import RootMade
+from ..infer import catalog
+from ..infer.interpreter.events import RootMade
 from .finding import Finding, Named, listed
 
 CODE = "missing-tensor"

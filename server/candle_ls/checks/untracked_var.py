@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ..analysis.record import Record, Seen
 from ..analysis.sites import own_site
-from ..infer.events import Lost, Training
-from ..infer.structure import carries_builder
+from ..infer.domain.structure import carries_builder
+from ..infer.interpreter.events import Lost, Training
 from ..project.definitions import Function
 from .finding import Finding
 

@@ -8,11 +8,11 @@ from ..analysis.record import LIVE, Fate, Record, Request, Seen, Site, Spot, nam
 from ..analysis.rows import key_text
 from ..analysis.sites import own_site
 from ..analysis.success import is_run_time
-from ..infer.candle import catalog
-from ..infer.events import ConfigRead, Lost, Probe, RootMade, Training
-from ..infer.logic import atoms, can_hold, conj
-from ..infer.show import show
-from ..infer.values import Guard, Root, Sym
+from ..infer import catalog
+from ..infer.domain.logic import atoms, can_hold, conj
+from ..infer.domain.show import show
+from ..infer.domain.values import Guard, Root, Sym
+from ..infer.interpreter.events import ConfigRead, Lost, Probe, RootMade, Training
 from .finding import Finding, Named, listed
 from .unknowns import ACCEPT, Explanation, explain, fetch_remedy
 

@@ -7,11 +7,11 @@ from ..analysis.families import shape_text
 from ..analysis.flatten import is_untouched
 from ..analysis.record import Record, Seen
 from ..analysis.sites import own_site
-from ..infer.candle.reads import Shape, fits
-from ..infer.events import Training
-from ..infer.keys import members_of, pattern_of
-from ..infer.show import show_key
-from ..infer.values import Seq, Value
+from ..infer.domain.keys import members_of, pattern_of
+from ..infer.domain.show import show_key
+from ..infer.domain.values import Seq, Value
+from ..infer.interpreter.events import Training
+from ..infer.library.candle.reads import Shape, fits
 from .finding import Finding, Named
 
 

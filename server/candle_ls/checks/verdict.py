@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from ..analysis.record import Record
 from ..analysis.size import counted
-from ..infer.logic import conj
-from ..infer.show import show
+from ..infer.domain.logic import conj
+from ..infer.domain.show import show
 from .rules import findings_of, level_of
 from .unverified import CODE as UNVERIFIED
 

@@ -10,7 +10,7 @@ from ..analysis.record import Record
 from ..analysis.settings import Binding
 from ..analysis.workspace import Workspace
 from ..checks.config_field import SETTING
-from ..infer.events import ConfigRead
+from ..infer.interpreter.events import ConfigRead
 from ..project.definitions import Function
 from .arguments import Options
 from .terminal import Terminal

@@ -12,7 +12,7 @@ from ..analysis.rows import Row, rows_of
 from ..analysis.sites import own_site, unresolved_in
 from ..ide.summary import fit_of, size_summary
 from ..ide.tree import Node, tree_of
-from ..infer.show import show
+from ..infer.domain.show import show
 from ..project.definitions import Place
 from .arguments import Options
 from .key_filter import KeyFilter

@@ -7,10 +7,10 @@ from ..analysis.inputs import InputError
 from ..analysis.record import Record
 from ..analysis.rows import Row
 from ..analysis.sites import unresolved_in
-from ..infer.keys import holes_of, leaves_of, members_of
-from ..infer.logic import atoms
-from ..infer.show import show, show_key
-from ..infer.values import Sym, Value
+from ..infer.domain.keys import holes_of, leaves_of, members_of
+from ..infer.domain.logic import atoms
+from ..infer.domain.show import show, show_key
+from ..infer.domain.values import Sym, Value
 
 # NNEF 1.0.5, section 3.1
 _KEYWORDS = """version extension fragment graph tensor integer scalar logical string shape_of length_of range_of

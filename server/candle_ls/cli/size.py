@@ -7,7 +7,7 @@ from ..analysis.record import Record
 from ..analysis.rows import rows_of
 from ..analysis.sites import unresolved_in
 from ..analysis.size import ASSUMED_DTYPE, Amount, Size, Total, amounts_of, formula, short_bytes, size_of
-from ..infer.values import Value
+from ..infer.domain.values import Value
 from .arguments import Options
 from .key_filter import KeyFilter
 from .selection import Selection

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..analysis.record import Request, Site
 from ..checks.call_text import Span, argument_text
-from ..infer.candle import catalog
+from ..infer import catalog
 from ..project.definitions import Function
 from ..project.names import Definition
 from ..syntax import ir

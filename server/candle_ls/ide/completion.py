@@ -13,11 +13,11 @@ from ..analysis.ledger import Ledger, ledgers_of
 from ..analysis.record import Record
 from ..analysis.session import Session
 from ..analysis.size import counted
-from ..infer.events import Prefix, Probe
-from ..infer.keys import pattern_of
-from ..infer.structure import builders_in
-from ..infer.text import concat, pieces_of
-from ..infer.values import Root, Sym
+from ..infer.domain.keys import pattern_of
+from ..infer.domain.structure import builders_in
+from ..infer.domain.text import concat, pieces_of
+from ..infer.domain.values import Root, Sym
+from ..infer.interpreter.events import Prefix, Probe
 from ..syntax.unfinished import string_at, with_line_finished
 from .escape import printable, rust_string
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..analysis.record import Record, Visit
 from ..analysis.workspace import Workspace
-from ..infer.values import LOADS
+from ..infer.domain.values import LOADS
 from ..project.definitions import Function
 from ..project.modules import Module
 from ..syntax import ir

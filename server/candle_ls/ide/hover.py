@@ -8,11 +8,11 @@ from ..analysis.families import Family, fold, segments_of, shape_text, status_of
 from ..analysis.record import LIVE, Fate, Record, Request, Seen, Site, name_spot
 from ..analysis.rows import Row, key_text, merged
 from ..analysis.workspace import Workspace
-from ..infer.events import Prefix, Training
-from ..infer.logic import disj, given
-from ..infer.show import show_key
-from ..infer.structure import builders_in
-from ..infer.values import Seq
+from ..infer.domain.logic import disj, given
+from ..infer.domain.show import show_key
+from ..infer.domain.structure import builders_in
+from ..infer.domain.values import Seq
+from ..infer.interpreter.events import Prefix, Training
 from ..project.definitions import Function, Place
 from ..project.modules import Module
 from ..syntax import ir

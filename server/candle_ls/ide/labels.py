@@ -7,10 +7,10 @@ from typing import NamedTuple
 from ..analysis.families import segments_of, with_holes, without_numbers
 from ..analysis.record import Request, Seen
 from ..analysis.rows import key_text
-from ..infer.events import Loops, Prefix
-from ..infer.logic import conj, disj, given
-from ..infer.structure import builders_in
-from ..infer.values import Sym
+from ..infer.domain.logic import conj, disj, given
+from ..infer.domain.structure import builders_in
+from ..infer.domain.values import Sym
+from ..infer.interpreter.events import Loops, Prefix
 from .usage import Load
 
 ROOT = "(root)"

@@ -8,8 +8,8 @@ from ..analysis.record import Record, Request, Site
 from ..analysis.trail import depth_of, pushes_of
 from ..checks.call_text import code_of
 from ..checks.renaming import Change
-from ..infer.events import Prefix
-from ..infer.values import Builder
+from ..infer.domain.values import Builder
+from ..infer.interpreter.events import Prefix
 from ..syntax import ir
 from .edits import Edit, Fix, fix_at, indent_at, insertion, is_editable, line_ending, past_comment, replacing
 from .escape import rust_string

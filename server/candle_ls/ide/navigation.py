@@ -9,10 +9,10 @@ from ..analysis.families import segments_of
 from ..analysis.naming import naming_site
 from ..analysis.record import Record, Request, Site
 from ..analysis.rows import Row, merged, rows_of
-from ..infer.keys import pattern_of
-from ..infer.show import show_key
-from ..infer.text import is_numeric, pieces_of
-from ..infer.values import Sym
+from ..infer.domain.keys import pattern_of
+from ..infer.domain.show import show_key
+from ..infer.domain.text import is_numeric, pieces_of
+from ..infer.domain.values import Sym
 from .models import is_chosen
 
 # candle-core error.rs and gguf_file.rs; candle-nn var_builder.rs and var_map.rs

@@ -8,10 +8,10 @@ from ..analysis.inputs import InputError
 from ..analysis.record import Record, Request
 from ..analysis.workspace import Workspace
 from ..checks.finding import Finding
-from ..infer.keys import holes_of
-from ..infer.logic import atoms
-from ..infer.show import show
-from ..infer.values import CONFIG, LOADS, PROBE, Sym
+from ..infer.domain.keys import holes_of
+from ..infer.domain.logic import atoms
+from ..infer.domain.show import show
+from ..infer.domain.values import CONFIG, LOADS, PROBE, Sym
 
 _MAX_VALUES = 3
 _MAX_CONFIGS = 3

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import cast
 
 from ..analysis.record import LIVE, Record, Request, Seen, Site, Visit
-from ..infer.events import Loops, Prefix, Training
+from ..infer.interpreter.events import Loops, Prefix, Training
 from ..project.definitions import Code
 from ..syntax import ir
 

@@ -1,1 +1,0 @@
-"""candle's primitives. Every wrapper around them is evaluated from its source."""

@@ -1,0 +1,1 @@
+"""candle's builders, constructors and variables."""

@@ -1,0 +1,1 @@
+"""serde and serde_json: a document is read through the user's types, as the derived code would read it."""

@@ -1,0 +1,1 @@
+"""The standard library, and a few crates that loaders use like it."""
