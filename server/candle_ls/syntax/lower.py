@@ -323,6 +323,8 @@ class Lowerer:
     def _binary(self, node: Node) -> ir.Expr:
         field = node.child_by_field_name
         operator = text_of(field("operator"))
+        if operator == "..":  # it was respelled
+            return ir.Range(self.expr(field("left")), self.expr(field("right")), False)
         return ir.Binary(*self.span(node), operator, self.expr(field("left")), self.expr(field("right")))
 
     def _assignment(self, node: Node) -> ir.Expr:

@@ -23,6 +23,7 @@ _STATEMENT = rb"(?:pub|fn|let|use|mod|impl|struct|enum|const|static|type|trait)\
 _PRIMITIVE = rb"(?:str|bool|char|[iu](?:8|16|32|64|128|size)|f32|f64)"
 _ATTRIBUTES = re.compile(rb"(?:[(\[{,|<]|\bwhere)%s(?P<part>(?:%s%s)++)(?!%s)" % (_GAP, _ATTRIBUTE, _GAP, _STATEMENT))
 _ONE_ATTRIBUTE = re.compile(_ATTRIBUTE)
+_TO_ARRAY = re.compile(rb"[\w)](?P<part>\.\.)\[")  # `||` binds almost as loosely as `..`
 
 # Each pattern's `part` is overwritten, and padded with spaces.
 _REJECTED = [
@@ -31,6 +32,8 @@ _REJECTED = [
         (rb"(?:dyn|impl)\s+(?P<part>'\w+\s*\+)", b""),
         (rb"\bas\s+[\w:]+\s*(?P<part><)=", b"="),
         (rb"break\s+(?:'\w+\s+)?(?P<part>&\s*mut\b)", b"!"),
+        (rb"\bbreak(?:\s+'\w+)?(?P<part>\s)\[", b"!"),
+        (_TO_ARRAY.pattern, b"||"),
         (rb"(?:where|,)\s*(?P<part>\(\))\s*:(?!:)", b"T"),
         (rb"(?:where|,)\s*(?P<part>\w+\s*:\s*,)", b""),
         (rb"\bstruct\s+\w+[^;{(]{0,200}?(?P<part>\bwhere\b[^;{]{0,500});", b""),
@@ -121,6 +124,10 @@ def for_wrong_trees(text: bytes, root: Node) -> list[Edit]:
         whole = before.parent if before and before.type in ("..", "break") else None
         if whole and whole.end_byte <= match.start("part") and _is_left_operand(whole):
             edits.append((match.start("part"), b"!".ljust(len(match["part"]))))
+    for match in islice(_TO_ARRAY.finditer(text), MAX_SITES):  # `0..[n][0]` does not index `0..`
+        dots = root.descendant_for_byte_range(*match.span("part"))
+        if dots and dots.type == ".." and dots.parent and dots.parent.end_byte == dots.end_byte:
+            edits.append((match.start("part"), b"||"))
     for match in islice(_UP_TO.finditer(text), MAX_SITES):  # `..=n` assigns nothing to `..`
         dots = root.descendant_for_byte_range(match.start(), match.start() + 2)
         if dots and dots.type == "..":
