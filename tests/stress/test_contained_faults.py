@@ -3,7 +3,7 @@
 import pytest
 
 from candle_ls.checks import rules
-from candle_ls.infer.interpreter import frame
+from candle_ls.infer.interpreter.rules import RULES
 from candle_ls.project import definitions
 from candle_ls.syntax import ir
 
@@ -21,7 +21,7 @@ def in_lowering(monkeypatch):
 
 
 def in_evaluation(monkeypatch):
-    monkeypatch.setitem(frame.RULES, ir.Cast, lambda *_: 1 / 0)
+    monkeypatch.setitem(RULES, ir.Cast, lambda *_: 1 / 0)
 
 
 def in_a_rule(monkeypatch):

@@ -136,7 +136,7 @@ def test_checkpoint_goes_to_the_entry_that_it_fits(crate, tmp_path):
         (["--entry", "lode"], "no function is named `lode`"),
         (["--checkpoint", "absent.safetensors"], "absent.safetensors: no such file or folder"),
         (["--checkpoint", "Cargo.toml"], "Cargo.toml: "),
-        (["--config", "Cargo.toml"], "Cargo.toml is not valid JSON"),
+        (["--config", "src/lib.rs"], "lib.rs is not valid JSON"),
         (["--set", "cfg.depth=many"], "must be a `usize`"),
         (["--format", "nnef"], "--set cfg.width=…"),
     ],

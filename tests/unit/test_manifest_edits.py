@@ -83,7 +83,7 @@ def test_edits_with_no_save_between_them_only_insert(crate, layout):
     assert workspace.settings.problems == []
     assert [one for one in record.binding.ignore_unused if one != "old.*"] == ["pooler.*", HARD_NAME]
     assert dict(record.binding.fixed).keys() >= {"cfg.layer_idx", "cfg.name"}
-    assert record.binding.config == "a b/config.json"
+    assert record.binding.config == ("a b/config.json",)
     assert len(workspace.bound[record.entry]) == 1
     assert without_models(text) == without_models(LAYOUTS[layout])
     assert text.count("\r\n") == (text.count("\n") if layout == "all CRLF" else LAYOUTS[layout].count("\r\n"))

@@ -67,3 +67,25 @@ def test_whole_map_is_checked(crate, tensors, key, status):
 def test_removal_prevents_a_pass_and_adds_no_key(crate, removal, key, verdict):
     demo = crate(loader(f"{{ let mut own = stored; {removal} own }}"), checkpoint={key: [4]})
     assert demo.verdicts() == verdict
+
+
+TRANSPOSED = {
+    "in a loop": 'for (name, tensor) in own.iter_mut() { if name.ends_with("gain") { *tensor = tensor.t()?; } }',
+    "by name": 'if let Some(tensor) = own.get_mut("gain") { *tensor = tensor.t()?; }',
+}
+
+
+@pytest.mark.parametrize("edit", TRANSPOSED)
+@pytest.mark.parametrize(
+    ("stored", "status"),
+    [
+        ({"gain": [3, 2], "shift": [5, 1]}, 0),
+        ({"gain": [2, 3], "shift": [5, 1]}, 3),
+        ({"gain": [3, 2], "shift": [1, 5]}, 1),
+    ],
+)
+def test_tensor_that_is_replaced_in_place_has_its_new_shape(crate, edit, stored, status):
+    source = loader(f"{{ let mut own = stored; {TRANSPOSED[edit]} own }}", path='"edited.safetensors"')
+    demo = crate(source.replace('vb.get(4, "gain")', 'vb.get((2, 3), "gain")?; vb.get((5, 1), "shift")'))
+    write_hollow_checkpoint(demo.folder / "edited.safetensors", stored)
+    assert demo.verdicts()[0] == status

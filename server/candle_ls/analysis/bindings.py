@@ -5,11 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..checkpoints.model import Checkpoint
-from ..infer.domain.values import Json, Root
-from ..infer.interpreter.events import Obstacle, World
+from ..infer import Json, Obstacle, Root, World, conj, implies
 from ..project.definitions import Function
 from ..project.workspace import Package, Project
-from .configs import config_at, refused_parses
+from .configs import config_texts, configs_at, refused_parses
 from .entries import Entries
 from .given_builders import Origins, called_origins, written_origins
 from .inputs import Inputs
@@ -58,25 +57,27 @@ class Binder:
         return min(records, key=_misfit)
 
     def _bound(self, entry: Function, binding: Binding, world: World, run: Run) -> Record:
+        is_named = bool(binding.config) and binding.is_certain
         if binding.checkpoint and len(world.given) == 1:
             [origin] = world.given.values()
             checkpoint = self._checkpoint(binding, binding.checkpoint)
-            return _with_refusals(self._with_checkpoints(entry, world, {origin.root: checkpoint}), run)
-        return _with_refusals(self._with_files(run(world), binding), run)
+            world = self._with_checkpoints(entry, world, {origin.root: checkpoint})
+            return _with_refusals(_with_config_texts(world, run, is_named).world, run)
+        return _with_refusals(self._with_files(_with_config_texts(world, run, is_named), binding), run)
 
     def _world_of(self, entry: Function, binding: Binding) -> World:
         """With no checkpoint yet."""
-        path = binding.folder / binding.config if binding.config else None
+        paths = [binding.folder / path for path in binding.config]
         for source in binding.checkpoint:
             beside = self._checkpoint(binding, (source,)).config
-            path = path or beside
+            if beside and not paths:
+                paths = [beside]
         if binding not in self._fixed:
             self._fixed[binding] = {name: Json(_setting(text), name) for name, text in binding.fixed}
         return World(
-            config_at(path, self._inputs, self._project.files) if path else None,
-            path.name if path else "",
+            configs_at(paths, self._inputs, self._project.files),
             binding.is_certain,
-            read_json=self._files_named_by(entry),
+            read_config=self._files_named_by(entry),
             fixed=self._fixed[binding],
             is_thorough=True,
         )
@@ -88,14 +89,14 @@ class Binder:
         if binding and binding.checkpoint:
             bound = checkpoints_by_root(scout, binding.checkpoint, lambda sources: self._checkpoint(binding, sources))
             # The binding replaces a file that the code opens instead, in another arm.
-            is_made = facts_of(scout, bound)
-            others = (root for root in checkpoints if {*is_made} <= {*facts_of(scout, [root, *bound])})
+            is_made = conj(facts_of(scout, bound))
+            others = (root for root in checkpoints if implies(conj(facts_of(scout, [root, *bound])), is_made))
             checkpoints = {root: checkpoints[root] for root in others} | bound
         if not checkpoints and not unreadable:
             return scout.world
         world = replace(
             scout.world,
-            read_json=replace(files, checkpoints=tuple(checkpoints.values())),
+            read_config=replace(files, checkpoints=tuple(checkpoints.values())),
             facts=facts_of(scout, checkpoints),
             unreadable={root: reason for root, reason in unreadable.items() if root not in checkpoints},
         )
@@ -127,6 +128,12 @@ def _setting(text: str) -> object:
         return text
 
 
+def _with_config_texts(world: World, run: Run, is_named: bool) -> Record:
+    record = run(world)
+    texts = config_texts(record, is_named)
+    return run(replace(world, config_texts=texts)) if texts else record
+
+
 def _with_refusals(world: World, run: Run) -> Record:
     record = run(world)
     for _ in range(_MAX_PARSE_ROUNDS):
@@ -137,7 +144,7 @@ def _with_refusals(world: World, run: Run) -> Record:
 
 
 def _misfit(record: Record) -> tuple[int, int]:
-    """How many requests fail the load, and how many others find no tensor."""
-    failing = sum(request.fate is Fate.FAILS for request in record.requests) + len(record.failed_probes)
-    unfound = sum(request.read.status != "found" for request in record.live)
-    return failing, unfound if record.live else 1
+    """How many requests fail the load, and how many others find no tensor. Reading nothing is no perfect fit."""
+    failing = [request for request in record.requests if request.fate is Fate.FAILS]
+    unfound = [request for request in record.live if request.read.status != "found"]
+    return len(failing) + len(record.failed_probes), len(unfound) if record.live else 1

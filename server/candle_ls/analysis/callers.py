@@ -5,13 +5,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate, islice, tee
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from ..infer.domain.values import FunctionRef
-from ..infer.interpreter.evaluator import Evaluator
-from ..infer.interpreter.following import makes_root
-from ..infer.interpreter.frame import Frame
-from ..infer.resolve.paths import resolve_path
+from ..infer import FunctionRef, Paths
 from ..project.definitions import Function, Impl, Trait
 from ..project.modules import Module
 from ..project.workspace import Crate, Project
@@ -26,9 +22,10 @@ class Callees(NamedTuple):
 
 
 class Callers:
-    def __init__(self, project: Project, evaluator: Evaluator) -> None:
+    def __init__(self, project: Project, paths: Paths) -> None:
         self._project = project
-        self._evaluator = evaluator
+        self._paths = paths
+        self._callees: dict[Function, Callees] = {}
         self._certain: dict[Function, list[Function]] = {}
         self._viewers: dict[Module, list[Module]] = {}
         self._with_word: dict[tuple[Crate, str], list[Module]] = {}
@@ -36,18 +33,25 @@ class Callers:
         self._bodies: dict[Module, _Bodies] = {}
         self._below: dict[Crate, dict[Module, list[Module]]] = {}
 
-    def forget(self) -> None:
-        """Some function now calls others than before."""
+    def note_edit(self, function: Function) -> bool:
+        """Its body has changed. Says whether the callers that were found so far no longer hold."""
+        before = self._callees.pop(function, None)
+        if not self._project.owns(function.module) or (before is not None and before == self.callees(function)):
+            return False
         self._certain, self._possible, self._viewers, self._with_word, self._bodies = {}, {}, {}, {}, {}
+        return True
 
     def callees(self, function: Function) -> Callees:
-        if Callees not in function.derived:
-            frame = Frame(self._evaluator, function, (), 0)
+        if function not in self._callees:
             paths = (path for path in function.body.paths if not path.segments[-1][:1].isupper())
-            found = (resolve_path(frame, path) for path in paths)
-            functions = frozenset(one.function for one in found if type(one) is FunctionRef)
-            function.derived[Callees] = Callees(functions, frozenset(function.body.methods), _handles_builder(function))
-        return cast(Callees, function.derived[Callees])
+            found = (self._paths.resolve(function, (), path) for path in paths)
+            functions = frozenset(one.function for one in found if isinstance(one, FunctionRef))
+            methods = frozenset(function.body.methods)
+            self._callees[function] = Callees(functions, methods, self._handles_builder(function))
+        return self._callees[function]
+
+    def _handles_builder(self, function: Function) -> bool:
+        return bool(_HANDLES_BUILDER.search(function.item.text)) or self._paths.makes_root(function)
 
     def certain(self, function: Function) -> list[Function]:
         """Those outside tests that name it by a path, in its own file first."""
@@ -88,18 +92,24 @@ class Callers:
         if not function.signature.is_method and not is_of_trait:
             return
         elsewhere = self._mentioning_word(function.module.crate, name) if function.item.public or is_of_trait else []
-        calls = [f"{mark}{name}".encode() for mark in ".:"]
         for file in dict.fromkeys([_file_module(function.module), *elsewhere]):
             is_home = file.file is function.module.file
-            for module in file.with_inline_modules() if any(call in file.file.text for call in calls) else ():
-                for caller in dict.fromkeys(
-                    one for call in calls for one in self._bodies_of(module).ending_a_name(call)
-                ):
-                    if caller is not function and not caller.in_tests and (is_home or _handles_builder(caller)):
-                        callees = self.callees(caller)
-                        through_trait = any(f.name == name and isinstance(f.owner, Trait) for f in callees.functions)
-                        if name in callees.methods or through_trait:
-                            yield caller
+            for caller in self._mentioning_member(file, name):
+                if caller is function or caller.in_tests:
+                    continue
+                if (is_home or self._handles_builder(caller)) and self._calls_member(caller, name):
+                    yield caller
+
+    def _mentioning_member(self, file: Module, name: str) -> Iterator[Function]:
+        calls = [f"{mark}{name}".encode() for mark in ".:"]
+        if any(call in file.file.text for call in calls):
+            for module in file.with_inline_modules():
+                yield from dict.fromkeys(one for call in calls for one in self._bodies_of(module).ending_a_name(call))
+
+    def _calls_member(self, caller: Function, name: str) -> bool:
+        callees = self.callees(caller)
+        through_trait = any(one.name == name and isinstance(one.owner, Trait) for one in callees.functions)
+        return name in callees.methods or through_trait
 
     def _modules_that_see(self, function: Function) -> Iterator[Module]:
         home = _file_module(function.module)
@@ -155,10 +165,6 @@ class Callers:
                 if library is not crate:
                     users.setdefault(library, [library]).append(crate)
         return users
-
-
-def _handles_builder(function: Function) -> bool:
-    return makes_root(function) or bool(_HANDLES_BUILDER.search(function.item.text))
 
 
 def _file_module(module: Module) -> Module:

@@ -1,17 +1,17 @@
-"""Which functions are entries, and which entries reach a function."""
+"""Which functions are entries, and which entries reach a function.
+
+A loader is a function that a builder may pass through. An entry is a loader that no caller knows more about: one that
+makes its own root builder, or one that takes a builder and has no caller, or the constructor of a whole model.
+Invariant: a search of the text only spares a body from being lowered, and the IR decides.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from ..infer import catalog
-from ..infer.interpreter.evaluator import Evaluator
-from ..infer.interpreter.events import RootMade
-from ..infer.interpreter.following import makes_root
-from ..infer.interpreter.symbols import builders_among
-from ..infer.resolve.types import BUILDER
+from ..infer import BUILDER, Evaluator, RootMade, catalog
 from ..project.definitions import Function
 from ..project.files import words_of
 from ..project.modules import Module
@@ -21,9 +21,13 @@ from .record import Record
 
 MAX_CLIMBED = 400  # callers, from one function
 _MAX_CONFIRMED = 4  # entries that are run to see whether a method call is to this method
-_LAYER_NAMES = [name.partition("::")[0] for name in catalog.LAYERS]
-_ASKS = re.compile(rf"\.(?:pp|push_prefix)\(|[^.\w](?:{'|'.join(_LAYER_NAMES)})\(".encode())
-_TELLTALE_WORDS = frozenset(word.encode() for word in ("pp", "push_prefix", *_LAYER_NAMES))
+_MAX_CALLERS = 20  # of one function, that are climbed
+_PUSHES = frozenset({"pp", "push_prefix"})
+_LAYER_NAMES = frozenset(name for name in catalog.LAYERS if "::" not in name)
+_ASKING_WORDS = frozenset(word.encode() for word in _PUSHES | _LAYER_NAMES)
+_MAY_OPEN_WEIGHTS = re.compile(
+    rb"::(?:from_\w*(?:tensors|gguf|pth|npz|varmap)|(?<=Content::)read|(?<=safetensors::)load)"
+)
 _RETURNS_BUILDER = re.compile(rb"->[^{;]{0,60}VarBuilder")
 _SIGNATURE = re.compile(rb"fn (\w+)([^{;]*)")
 _SAY_NOTHING = ("candle_core::Device", "candle_core::DType")  # about keys and shapes
@@ -35,47 +39,95 @@ class Entries:
     def __init__(self, project: Project, evaluator: Evaluator, record_of: Callable[[Function], Record]) -> None:
         self._project = project
         self._evaluator = evaluator
+        self._paths = evaluator.paths
         self._types = evaluator.types
         self._record_of = record_of
         self._deciding: set[Function] = set()
         self._decided: dict[Function, bool] = {}
         self._with_top: set[Function] = set()
-        self.callers = Callers(project, evaluator)
+        self._takes_builder: dict[Function, bool] = {}
+        self._uses_builder: dict[Function, bool] = {}
+        self._openers: dict[Crate, dict[bytes, list[Function]]] = {}
+        self.callers = Callers(project, evaluator.paths)
 
-    def note_edit(self) -> None:
+    def note_edit(self, functions: Iterable[Function]) -> None:
+        """Their bodies have changed."""
         self._decided, self._with_top = {}, set()
+        for function in functions:
+            self._uses_builder.pop(function, None)
 
     def takes_builder(self, function: Function) -> bool:
-        if "takes builder" not in function.derived:
+        if function not in self._takes_builder:
             declared = self._types.signature(function)[:-1] if function.name != "forward" else ()
-            function.derived["takes builder"] = any(self._types.holds(one) & BUILDER for one in declared)
-        return bool(function.derived["takes builder"])
+            self._takes_builder[function] = any(self._types.holds(one) & BUILDER for one in declared)
+        return self._takes_builder[function]
+
+    def _returns_builder(self, function: Function) -> bool:
+        return bool(self._types.holds(self._types.signature(function)[-1]) & BUILDER)
 
     def builder_parameters(self, function: Function) -> list[int]:
-        return builders_among(self._types, self._types.signature(function)[:-1]) if self.takes_builder(function) else []
+        return self._types.builders_among(self._types.signature(function)[:-1]) if self.takes_builder(function) else []
 
     def is_loader(self, function: Function) -> bool:
         """Whether a builder may pass through it."""
+        if function.name == "forward":
+            return False
         if self.takes_builder(function):
             return True
-        body = function.item.body or b""
-        if "asks" not in function.derived:
-            function.derived["asks"] = bool(not _TELLTALE_WORDS.isdisjoint(words_of(body)) and _ASKS.search(body))
-        return (
-            bool(function.derived["asks"])
-            or makes_root(function)
-            or any(name in body for name in self._builder_sources)
-        )
+        if function not in self._uses_builder:
+            words = words_of(function.item.body or b"")
+            self._uses_builder[function] = (
+                _asks_a_builder(function, words)
+                or self._paths.makes_root(function)
+                or self._is_handed_a_builder(function, words)
+                or self._loads_through_a_dependency(function, words)
+            )
+        return self._uses_builder[function]
+
+    def _is_handed_a_builder(self, function: Function, words: Set[bytes]) -> bool:
+        """By a function that it calls. The text only spares most bodies from being lowered."""
+        if self._builder_sources.isdisjoint(words):
+            return False
+        callees = self.callers.callees(function).functions
+        return any(self._returns_builder(callee) and not self.takes_builder(callee) for callee in callees)
+
+    def _loads_through_a_dependency(self, function: Function, words: Set[bytes]) -> bool:
+        """Whether it calls a function of another crate that makes a root builder, for itself or to return it."""
+        in_file = function.module.file.words
+        for library in self._foreign_libraries:
+            if library.target.name.encode() not in in_file:
+                continue
+            openers = self._openers_in(library)
+            for opener in (opener for name in openers.keys() & words for opener in openers[name]):
+                callees = self.callers.callees(function)
+                if opener in callees.functions or (opener.signature.is_method and opener.name in callees.methods):
+                    return True
+        return False
+
+    @cached_property
+    def _foreign_libraries(self) -> list[Crate]:
+        return [library for library in dict.fromkeys(self._dependencies()) if not self._project.owns(library.root)]
+
+    def _openers_in(self, library: Crate) -> dict[bytes, list[Function]]:
+        """Its functions that make a root builder, by name."""
+        if library not in self._openers:
+            found: dict[bytes, list[Function]] = {}
+            files = (module for module in library.modules.values() if _MAY_OPEN_WEIGHTS.search(module.file.text))
+            for function in (one for file in files for inner in file.with_inline_modules() for one in inner.functions):
+                if not function.in_tests and self._paths.makes_root(function):
+                    found.setdefault(function.name.encode(), []).append(function)
+            self._openers[library] = found
+        return self._openers[library]
 
     @cached_property
     def _builder_sources(self) -> set[bytes]:
-        """The functions that make a builder out of something else."""
+        """The names of the workspace's functions that may make a builder out of something else."""
         found = set()
         for text in (module.file.text for crate in self._project.crates for module in crate.modules.values()):
             for arrow in _RETURNS_BUILDER.finditer(text):
                 head = _SIGNATURE.match(text, max(text.rfind(b"fn ", 0, arrow.start()), 0), arrow.start())
                 if head and b"Builder" not in head[2] and b"self" not in head[2]:
-                    found.add(head[1] + b"(")
+                    found.add(head[1])
         return found
 
     def loaders_in(self, module: Module) -> list[Function]:
@@ -153,18 +205,16 @@ class Entries:
 
     def _gets_its_model_type(self, function: Function) -> bool:
         """`train::<Mlp>()`: only its callers know which model it builds."""
-        body = function.item.body or b""
-        names = (generic.name.encode() for generic in function.signature.generics if generic.bounds)
-        return (
-            makes_root(function)
-            and any(name + b"::" in body for name in names)
-            and bool(self.callers.certain(function))
-        )
+        names = {generic.name for generic in function.signature.generics if generic.bounds}
+        if not names or not self._paths.makes_root(function):
+            return False
+        uses_one = any(len(path.segments) > 1 and path.segments[0] in names for path in function.body.paths)
+        return uses_one and bool(self.callers.certain(function))
 
     def _gets_literal_path(self, function: Function) -> bool:
         """Whether it opens a file that the code names, and has one caller that knows more than it does."""
         declared = [one for one in self._types.signature(function)[:-1] if not one or one.head not in _SAY_NOTHING]
-        if not declared or not makes_root(function):
+        if not declared or not self._paths.makes_root(function):
             return False
         takes_path = any(one and one.head == "String" for one in declared)
         if not takes_path and not any(seen.event.root.files for seen in self._record_of(function).seen(RootMade)):
@@ -198,16 +248,12 @@ class Entries:
             one = near.pop(0) if near else far.pop()
             if self.is_entry(one):
                 yield one
-            if (
-                self.takes_builder(one)
-                or not self.is_entry(one)
-                or self._types.holds(self._types.signature(one)[-1]) & BUILDER
-            ):
-                callers = self._callers_of(one)
-                fresh = [caller for caller in callers if caller not in seen]
-                seen.update(fresh[:20])
-                near += [caller for caller in fresh[:20] if caller.module.file is function.module.file]
-                far += [caller for caller in reversed(fresh[:20]) if caller.module.file is not function.module.file]
+                if not self.takes_builder(one) and not self._returns_builder(one):
+                    continue
+            fresh = [caller for caller in self._callers_of(one) if caller not in seen][:_MAX_CALLERS]
+            seen.update(fresh)
+            near += [caller for caller in fresh if caller.module.file is function.module.file]
+            far += [caller for caller in reversed(fresh) if caller.module.file is not function.module.file]
 
     def callers_at_the_top(self, function: Function) -> Iterator[Function]:
         """The workspace's other entries that may reach a function, which may be a dependency's."""
@@ -241,19 +287,29 @@ class Entries:
                 for function in inner.functions
                 if function.name == suffix[-1] and function.path[-len(suffix) :] == suffix
             ]
-            if found := list(dict.fromkeys(found)):
-                ranks = [
-                    (f.in_tests, not self.is_loader(f), not f.enabled, len(f.short_name.split("::")) > len(suffix))
-                    for f in found
-                ]
-                return [function for function, rank in zip(found, ranks, strict=True) if rank == min(ranks)]
+            if ranks := {function: self._rank(function, len(suffix)) for function in found}:
+                best = min(ranks.values())
+                return [function for function, rank in ranks.items() if rank == best]
         return []
+
+    def _rank(self, function: Function, segments: int) -> tuple[bool, ...]:
+        """Among the functions that a name of so many segments fits, the lowest is meant."""
+        has_unnamed_owner = len(function.short_name.split("::")) > segments
+        return function.in_tests, not self.is_loader(function), not function.enabled, has_unnamed_owner
 
     def _dependencies(self) -> Iterator[Crate]:
         for package in self._project.members.values():
             for wanted in package.dependencies.values():
                 if (wanted.path or "candle" in wanted.package) and (library := package.followed(wanted)):
                     yield library
+
+
+def _asks_a_builder(function: Function, words: Set[bytes]) -> bool:
+    """Whether it calls `pp`, or a layer's constructor."""
+    if _ASKING_WORDS.isdisjoint(words):
+        return False
+    body = function.body
+    return not _PUSHES.isdisjoint(body.methods) or any(path.segments[-1] in _LAYER_NAMES for path in body.paths)
 
 
 def order_of(entry: Function) -> Order:

@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..infer.domain.keys import indices_of, range_of
-from ..infer.domain.show import show, show_key
-from ..infer.domain.values import Range, Sym
-from ..infer.interpreter.events import Loops, Pass
-from ..infer.library.candle.reads import Shape
+from ..infer import Loops, Pass, Range, Shape, indices_of, show, show_key
 from .record import Fate
 from .rows import Row
 
+HOLE = re.compile(r"\{[^{}]*\}")
+NUMBER_OR_HOLE = re.compile(rf"\d+|{HOLE.pattern}")
 _NUMBER = re.compile(r"(\d+)(?![^{}]*\})")
 _SEGMENT_END = re.compile(r"\.(?![^{}]*\})")
 _MAX_LISTED = 8
@@ -54,20 +52,15 @@ def without_numbers(key: str) -> str:
 def fold(rows: Iterable[Row]) -> list[Family]:
     groups: dict[object, list[Row]] = {}
     for row in rows:
-        request = row.first
-        is_unrolled = any(type(loop) is Pass for loop in request.loops)
-        kind = (
-            (without_numbers(show_key(row.key)), *(site.node for site in request.chain())) if is_unrolled else row.key
-        )
-        groups.setdefault((kind, row.shape, row.when, status_of(row), *map(range_of, indices_of(row.key))), []).append(
-            row
-        )
+        is_unrolled = any(isinstance(loop, Pass) for loop in row.first.loops)
+        kind = (without_numbers(show_key(row.key)), row.first.call_path) if is_unrolled else row.key
+        spans = tuple(index.range for index in indices_of(row.key))
+        groups.setdefault((kind, row.shape, row.when, status_of(row), spans), []).append(row)
     families = []
     for group in groups.values():
         key, ranges = with_holes([(show_key(row.key), row.first.loops) for row in group])
-        families.append(
-            Family(key, group, ranges | {index.args[0]: _range_text(index) for index in indices_of(group[0].key)})
-        )
+        ranges |= {index.name: show(Range(index.start, index.end)) for index in indices_of(group[0].key)}
+        families.append(Family(key, group, ranges))
     return families
 
 
@@ -92,10 +85,6 @@ def _pass_names(members: list[Loops], numbers: list[int]) -> Iterator[str]:
             own[depth : depth + 1] == (Pass(loop.name, n),) for own, n in zip(members, numbers, strict=True)
         ):
             yield loop.name
-
-
-def _range_text(index: Sym) -> str:
-    return show(Range(index.args[1], index.args[2]))
 
 
 def numbers_text(numbers: Iterable[int]) -> str:

@@ -1,24 +1,45 @@
-"""Walks the tree of calls into a record."""
+"""Walks the tree of calls into a record.
 
-from ..infer.domain.keys import indices_of, pattern_of
-from ..infer.domain.logic import atoms, conj, given, literals, negate, settled
-from ..infer.domain.show import show_key
-from ..infer.domain.values import LOADS, Condition, Guard, Root, Sym
-from ..infer.interpreter.events import (
+An invocation is shared by all the calls with its arguments, so its events know only the guards and loops inside it.
+Invariant: an event in the record has those of the whole call path, less all that the checkpoint has answered and all
+that holds whenever the load succeeds.
+"""
+
+from ..infer import (
+    LOADS,
+    Atom,
     Called,
+    Condition,
+    Decision,
+    Guard,
+    GuardedEvent,
     Invocation,
+    Key,
+    Loads,
+    LoopIndex,
     Lost,
-    Noted,
     Prefix,
     Probe,
     Read,
     Requirement,
+    Root,
     Training,
     World,
+    atoms,
+    conj,
+    conjuncts,
+    given,
+    implies,
+    indices_of,
+    is_not_empty,
+    negate,
+    pattern_of,
+    settled,
+    show_key,
+    truth,
 )
-from ..infer.interpreter.loops import is_not_empty
 from ..project.definitions import Function
-from .blame import assign_blame
+from .blame import FailedVisits, assign_blame
 from .record import Fate, Record, Request, Seen, Site, Visit
 from .success import success_of
 
@@ -33,9 +54,10 @@ class _Flattener:
     def __init__(self, record: Record) -> None:
         self._record = record
         self._left = MAX_EVENTS
+        self._opened: tuple[Guard, Condition] = (), True  # neighbouring events mostly share their guard
         self._facts: Guard = ()  # what is known of VarMaps
-        self._required: dict[Sym, Guard] = {}  # what must load, each where its guard holds
-        self._visit_of: dict[Sym, list[Visit]] = {}
+        self._required: dict[Decision, Guard] = {}  # what must load, each where its guard holds
+        self._failed_visits: FailedVisits = {}
 
     def run(self, invocation: Invocation) -> Record:
         record, top = self._record, Visit(invocation, None, None, (), (), ())
@@ -48,101 +70,116 @@ class _Flattener:
         record.always_fails, record.failure = invocation.outcome.succeeds is False, invocation.failure
         if record.world.is_bound:
             record.success = success_of(invocation)
-            assign_blame(record, self._visit_of)
+            assign_blame(record, self._failed_visits)
         return record
 
     def _walk(self, visit: Visit) -> None:
-        record = self._record
-        visit.first = len(record.requests)
+        visit.first = len(self._record.requests)
         self._left -= len(visit.invocation.events)
-        opened: tuple[Guard, Condition] = (), True  # neighbouring events mostly share their guard
-        for noted in visit.invocation.events if self._left >= 0 else ():
-            own, loops, node, event = noted
-            guard, loops = visit.guard + own, visit.loops + loops
-            if type(event) is Called:
-                caller = Site(visit, node) if visit.parent else None
-                inner = Visit(
-                    event.invocation, caller, visit, guard, own, loops, self._is_required(event.loads, visit, noted)
-                )
-                if type(event.loads) is Sym and event.loads.known is False and event.loads.op == "loads":
-                    self._visit_of.setdefault(event.loads, []).append(inner)
-                record.visits.append(inner)
-                self._assume(event.loads, inner.is_required, guard)
-                self._walk(inner)
-                continue
-            if type(event) is Prefix and not record.world.has_answers:
-                is_open: Condition = True  # only a checkpoint can rule a path out, and builders are many
-            else:
-                opened = opened if opened[0] == guard else (guard, self._open(guard))
-                is_open = opened[1]
-            if type(event) is Read:
-                is_required = self._is_required(event.loads, visit, noted)
-                self._assume(event.loads, is_required, guard)
-                fate = Fate.SKIPPED if is_open is False else Fate.READ
-                record.requests.append(
-                    Request(visit, node, event, literals(is_open), own, loops, is_required, len(record.requests), fate)
-                )
-            else:
-                seen = Seen(visit, node, event, literals(is_open), loops, len(record.requests), is_open is not False)
-                record.events.setdefault(type(event), []).append(seen)
-                if type(event) is Probe and event.root.backing == "varmap":
-                    self._answer_for_varmap(record.seen(Probe)[-1])
-                    opened = (), True
-        visit.last = len(record.requests)
+        if self._left >= 0:
+            for guarded in visit.invocation.events:
+                if isinstance(guarded.event, Called):
+                    self._take_call(visit, guarded, guarded.event)
+                elif isinstance(guarded.event, Read):
+                    self._take_read(visit, guarded, guarded.event)
+                else:
+                    self._take_other(visit, guarded)
+        visit.last = len(self._record.requests)
+
+    def _take_call(self, visit: Visit, guarded: GuardedEvent, call: Called) -> None:
+        guard, loops = visit.guard + guarded.guard, visit.loops + guarded.loops
+        caller = Site(visit, guarded.node) if visit.parent else None
+        is_required = self._is_required(call.loads, visit, guarded)
+        inner = Visit(call.invocation, caller, visit, guard, guarded.guard, loops, is_required)
+        if isinstance(call.loads, Decision) and isinstance(atom := call.loads.sole_atom, Loads) and atom.fails:
+            self._failed_visits.setdefault(call.loads, []).append(inner)
+        self._record.visits.append(inner)
+        self._assume(call.loads, is_required, guard)
+        self._walk(inner)
+
+    def _take_read(self, visit: Visit, guarded: GuardedEvent, read: Read) -> None:
+        guard, loops, requests = visit.guard + guarded.guard, visit.loops + guarded.loops, self._record.requests
+        is_open = self._open(guard)
+        is_required = self._is_required(read.loads, visit, guarded)
+        self._assume(read.loads, is_required, guard)
+        fate = Fate.SKIPPED if is_open is False else Fate.READ
+        left = conjuncts(is_open)
+        requests.append(
+            Request(visit, guarded.node, read, left, guarded.guard, loops, is_required, len(requests), fate)
+        )
+
+    def _take_other(self, visit: Visit, guarded: GuardedEvent) -> None:
+        record, (own, loops, node, event) = self._record, guarded
+        if isinstance(event, Prefix) and not record.world.has_answers:
+            is_open: Condition = True  # only a checkpoint can rule a path out, and builders are many
+        else:
+            is_open = self._open(visit.guard + own)
+        position, is_reached = len(record.requests), is_open is not False
+        seen = Seen(visit, node, event, conjuncts(is_open), visit.loops + loops, position, is_reached)
+        record.events.setdefault(type(event), []).append(seen)
+        if isinstance(event, Probe) and event.root.backing == "varmap":
+            self._answer_for_varmap(record.seen(Probe)[-1])
+            self._opened = (), True
 
     def _assume(self, loads: Condition, is_required: bool, guard: Guard) -> None:
         """In `a.and_then(|_| b)?`, `b` is read whenever the load succeeds."""
-        if is_required and type(loads) is Sym and loads.known is None and loads.flags & LOADS:
+        if is_required and isinstance(loads, Decision) and loads.flags & LOADS and truth(loads) is None:
             self._required.setdefault(loads, guard)
 
     def _open(self, guard: Guard) -> Condition:
-        if self._required and any(literal.flags & LOADS for literal in guard):
-            guard = tuple(one for one in guard if one not in self._required or not {*self._required[one]} <= {*guard})
-        condition = conj(map(settled, guard)) if self._record.world.has_answers else conj(guard)
-        return given(condition, self._facts)
+        """What is still not known of a guard."""
+        if guard != self._opened[0]:
+            needed = (part for part in guard if not self._is_assumed(part, guard))
+            self._opened = guard, given(conj(map(settled, needed)), self._facts)
+        return self._opened[1]
 
-    def _is_required(self, loads: Condition, visit: Visit, noted: Noted) -> bool:
+    def _is_assumed(self, part: Decision, guard: Guard) -> bool:
+        return part in self._required and set(self._required[part]) <= set(guard)
+
+    def _is_required(self, loads: Condition, visit: Visit, guarded: GuardedEvent) -> bool:
         """Whether its failure, where it is reached, fails the entry. Its `Result` may be unwrapped further out."""
-        if type(loads) is not Sym:
+        if not isinstance(loads, Decision):
             return visit.is_required
         outer: Visit | None = visit
         while outer:
-            for needed in _needs(outer.invocation).get(loads, ()):
-                if (needed.condition == loads and needed.guard == noted.guard) or _is_fatal(
-                    needed, loads, visit, noted
-                ):
-                    return outer.is_required
+            if any(_is_fatal(needed, loads, visit, guarded) for needed in _needs(outer.invocation).get(loads.atom, ())):
+                return outer.is_required
             outer = outer.parent
         return False
 
     def _answer_for_varmap(self, seen: Seen[Probe]) -> None:
-        record, probe, atom = self._record, seen.event, seen.event.answer
-        assert isinstance(atom, Sym)
+        record, probe = self._record, seen.event
         earlier = [request for request in record.requests if request.root == probe.root]
         if any(request.key == probe.key and not request.guard for request in earlier):
-            self._facts += (atom,)
+            self._facts += conjuncts(probe.answer)
         elif is_untouched(record, probe.root) and not any(_may_be_same(request.key, probe.key) for request in earlier):
-            is_new_in_each_pass = all(loop in indices_of(probe.key) for loop in seen.loops if type(loop) is Sym)
+            is_new_in_each_pass = all(
+                loop in indices_of(probe.key) for loop in seen.loops if isinstance(loop, LoopIndex)
+            )
             if is_new_in_each_pass:
-                self._facts += literals(negate(atom))
+                self._facts += conjuncts(negate(probe.answer))
                 record.empty_probes.append(seen)
 
 
-def is_untouched(record: Record, varmap: Root, before: int | None = None) -> bool:
+def is_untouched(record: Record, varmap: object, before: int | None = None) -> bool:
     """Whether a VarMap is new, and holds just what the record's requests put in it."""
+    if not isinstance(varmap, Root) or not varmap.maker:
+        return False
     lost = [seen.event.builders for seen in record.seen(Lost) if before is None or seen.position <= before]
-    if not varmap.maker or any(builders is None or any(b.root == varmap for b in builders) for builders in lost):
+    if any(builders is None or any(b.root == varmap for b in builders) for builders in lost):
         return False
     return not any(seen.event.action == "touch" and seen.event.subject == varmap for seen in record.seen(Training))
 
 
-def _may_be_same(a: str | Sym, b: str | Sym) -> bool:
-    if type(a) is Sym and type(b) is Sym:
-        return show_key(a).rpartition(".")[2] == show_key(b).rpartition(".")[2] or show_key(a).endswith("}")
-    return bool(pattern_of(a).fullmatch(b) if type(b) is str else pattern_of(b).fullmatch(str(a)))
+def _may_be_same(a: Key, b: Key) -> bool:
+    if isinstance(b, str):
+        return bool(pattern_of(a).fullmatch(b))
+    if isinstance(a, str):
+        return bool(pattern_of(b).fullmatch(a))
+    return show_key(a).rpartition(".")[2] == show_key(b).rpartition(".")[2] or show_key(a).endswith("}")
 
 
-def _needs(invocation: Invocation) -> dict[Sym, list[Requirement]]:
+def _needs(invocation: Invocation) -> dict[Atom, list[Requirement]]:
     if invocation.needs is None:
         invocation.needs = {}
         for needed in invocation.requirements:
@@ -151,11 +188,10 @@ def _needs(invocation: Invocation) -> dict[Sym, list[Requirement]]:
     return invocation.needs
 
 
-def _is_fatal(needed: Requirement, loads: Sym, visit: Visit, noted: Noted) -> bool:
-    runs = (
-        literal for loop in visit.loops + noted.loops if type(loop) is Sym for literal in literals(is_not_empty(loop))
-    )
-    facts = {*visit.guard, *noted.guard, *runs}
-    if not all(literal in facts or given(literal, facts) is True for literal in needed.guard):
-        return False
-    return loads in literals(needed.condition) or given(needed.condition, {*facts, *literals(negate(loads))}) is False
+def _is_fatal(needed: Requirement, loads: Decision, visit: Visit, guarded: GuardedEvent) -> bool:
+    """Whether a requirement cannot be met where the event is reached and fails."""
+    if needed.guard == guarded.guard and loads in conjuncts(needed.condition):
+        return True
+    runs = [is_not_empty(loop) for loop in visit.loops + guarded.loops if isinstance(loop, LoopIndex)]
+    reached = conj([*visit.guard, *guarded.guard, *runs])
+    return implies(reached, conj(needed.guard)) and conj([reached, negate(loads), needed.condition]) is False

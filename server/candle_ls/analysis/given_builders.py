@@ -3,12 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import islice, product
 
-from ..infer.domain.show import show_key
-from ..infer.domain.structure import builders_in
-from ..infer.domain.text import STRING, concat
-from ..infer.domain.values import OPAQUE, PREFIX, Builder, Origin, Root, Sym
-from ..infer.interpreter.events import RootMade
-from ..infer.library.entry_arguments import GIVEN
+from ..infer import GIVEN, Builder, Key, Origin, PrefixHole, Root, RootMade, Symbol, concat, show_key
 from ..project.definitions import Function
 from .entries import Entries
 from .record import Record, Visit
@@ -46,7 +41,7 @@ def _origins_in(visit: Visit, parameters: list[int]) -> Iterator[Origins]:
     args = visit.invocation.key.args or ()
     if visit.invocation.key.closure or len(args) <= parameters[-1]:
         return
-    alternatives = [list(dict.fromkeys(builders_in(args[number]))) for number in parameters]
+    alternatives = [visit.builders_given(number) for number in parameters]
     for builders in islice(product(*alternatives), MAX_PREFIXES + 1):
         roots = [GIVEN] if len(parameters) == 1 else _roots_of(builders, parameters)
         yield {n: Origin(root, _prefix_of(one)) for n, root, one in zip(parameters, roots, builders, strict=True)}
@@ -60,13 +55,13 @@ def _roots_of(builders: tuple[Builder, ...], parameters: list[int]) -> Iterator[
         yield Root(backing, site=parameters[theirs.index(root)], files=root.files)
 
 
-def _prefix_of(builder: Builder) -> str | Sym | None:
+def _prefix_of(builder: Builder) -> Key | None:
     if builder.renamed:
         return _hole("a builder that renames its keys")
-    if type(builder.prefix) is Sym:
+    if isinstance(builder.prefix, Symbol):
         return _hole(f"the prefix `{show_key(builder.prefix)}`")
     return builder.prefix
 
 
-def _hole(what: str) -> str | Sym:
-    return concat([Sym("given", ("prefix", what), STRING, PREFIX | OPAQUE, leaf=True)])
+def _hole(what: str) -> Key:
+    return concat([PrefixHole(what)])

@@ -1,6 +1,5 @@
 """Reads checkpoints and configs, and keeps them until their files change."""
 
-import json
 import math
 import time
 from collections.abc import Callable, Iterable
@@ -8,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..checkpoints.model import Checkpoint, CheckpointError
-from ..infer.domain.values import Json
+from ..infer import Format, Json
 from ..project.files import Files, Stamp, stamp_of
+from .config_formats import format_of, parse_config
 
 HUB = "hf://"
 _CACHED = "cached"  # starts the key of a Hub model that is never fetched
@@ -49,7 +49,7 @@ class Inputs:
         self._checkpoints: dict[tuple[str, ...], _Kept] = {}
         self._before_fetch: dict[str, dict[Path, Stamp]] = {}
         self._existing: dict[Path, bool] = {}
-        self._configs: dict[Path, tuple[bytes, Json]] = {}
+        self._configs: dict[tuple[Path, Format], tuple[bytes, Json]] = {}
 
     def checkpoint(self, sources: tuple[str, ...], folder: Path) -> Checkpoint:
         if any(source.startswith(HUB) for source in sources):
@@ -143,17 +143,21 @@ class Inputs:
         self._checkpoints[key] = new._replace(result=old.result) if is_same else new
         return not is_same
 
-    def config(self, path: Path) -> Json:
+    def config(self, path: Path, written_in: Format | None = None) -> Json:
         """`NaN` and `Infinity` are taken, since Python writes them into published configs."""
-        file = self._files.get(path)
+        file, written_in = self._files.get(path), written_in or format_of(path)
         if file.problem:
             raise InputError(f"cannot read {path}: {file.problem}")
-        if path not in self._configs or self._configs[path][0] != file.text:
+        key = path, written_in
+        if key not in self._configs or self._configs[key][0] != file.text:
             try:
-                self._configs[path] = file.text, Json(json.loads(file.text))
+                self._configs[key] = file.text, Json(parse_config(file.text, written_in))
             except (ValueError, RecursionError) as error:
-                raise InputError(f"{path} is not valid JSON: {error}") from None
-        return self._configs[path][1]
+                reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
+                if written_in == "json":
+                    raise InputError(f"{path} is not valid JSON: {reason}") from None
+                raise InputError(f"cannot read {path} as {written_in.upper()}: {reason}") from None
+        return self._configs[key][1]
 
 
 def _stamps(paths: Iterable[Path]) -> dict[Path, Stamp]:

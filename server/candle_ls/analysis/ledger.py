@@ -1,16 +1,13 @@
 """What a record does with a checkpoint: which tensors it reads, and which it leaves."""
 
+import math
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import cast
 
 from ..checkpoints.model import Checkpoint, Stored
-from ..infer.domain.keys import pattern_of
-from ..infer.domain.structure import builders_in
-from ..infer.domain.values import Builder, Root
-from ..infer.interpreter.events import Lost, Training
-from .record import Fate, Record
+from ..infer import Builder, Lost, Root, Training, builders_in, pattern_of
+from .record import Fate, Record, per_record
 
 _REFUSED = ("mismatch", "unreadable")
 
@@ -23,9 +20,8 @@ class Ledger:
         self.tensors: Mapping[str, Stored] = record.world.tensors(roots[0]) or {}
         # `VarMap::load` fills only what was asked for before it.
         loaded = {s.event.subject: s.position for s in record.seen(Training) if s.event.action == "load"}
-        self.requests = [
-            r for at, r in enumerate(record.requests) if r.root in roots and at < loaded.get(r.root, at + 1)
-        ]
+        own = (request for request in record.requests if request.root in roots)
+        self.requests = [request for request in own if request.position < loaded.get(request.root, math.inf)]
         self.failures = [request for request in self.requests if request.fate is Fate.FAILS]
 
     @cached_property
@@ -69,10 +65,9 @@ class Ledger:
         return [re.compile(rf"(?:{pattern.pattern})\Z", re.S) for pattern in patterns]
 
 
+@per_record
 def ledgers_of(record: Record) -> list[Ledger]:
-    if Ledger not in record.derived:
-        roots: dict[tuple[Checkpoint, str | None], list[Root]] = {}
-        for root, checkpoint in record.world.checkpoints.items():
-            roots.setdefault((checkpoint, root.state), []).append(root)
-        record.derived[Ledger] = [Ledger(record, checkpoint, own) for (checkpoint, _), own in roots.items()]
-    return cast(list[Ledger], record.derived[Ledger])
+    roots: dict[tuple[Checkpoint, str | None], list[Root]] = {}
+    for root, checkpoint in record.world.checkpoints.items():
+        roots.setdefault((checkpoint, root.state), []).append(root)
+    return [Ledger(record, checkpoint, own) for (checkpoint, _), own in roots.items()]

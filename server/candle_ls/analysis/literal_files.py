@@ -6,17 +6,29 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..checkpoints.model import Checkpoint, Stored
-from ..infer.domain.keys import members_of
-from ..infer.domain.values import Json, Root, Seq, SourceFile, Table, Tensor, Value
-from ..infer.interpreter.events import RootMade, Saved, Training
+from ..infer import (
+    ConfigFile,
+    Format,
+    Root,
+    RootMade,
+    Saved,
+    Shape,
+    SourceFile,
+    Symbol,
+    Table,
+    Tensor,
+    Training,
+    members_of,
+)
 from ..project.workspace import Package
 from .configs import config_at
 from .flatten import is_untouched
 from .inputs import HUB, InputError, Inputs
+from .operands import is_concrete
 from .record import Record, Seen
 from .size import ASSUMED_DTYPE
 
-Shapes = dict[str, Value]
+Shapes = dict[str, Shape | None]
 
 
 @dataclass(frozen=True)
@@ -29,7 +41,7 @@ class LiteralFiles:
     # One object for the same contents, so that an edit which changes nothing keeps its world.
     _saved: dict[object, Checkpoint] = field(default_factory=dict, compare=False)
 
-    def __call__(self, file: SourceFile) -> Json | None:
+    def __call__(self, file: SourceFile, written_in: Format) -> ConfigFile | None:
         if file.repository:
             name = file.repository.removeprefix(HUB).partition("@")[0]
             beside = (c.config for c in self.checkpoints if c.name.startswith(f"{name}/") and c.config)
@@ -37,15 +49,16 @@ class LiteralFiles:
         else:
             path = self._on_disk(file)
         try:
-            return config_at(path, self.inputs, self.package.project.files) if path else None
+            return config_at(path, self.inputs, self.package.project.files, written_in) if path else None
         except InputError:
             return None
 
     def by_root(self, scout: Record) -> tuple[dict[Root, Checkpoint], dict[Root, str]]:
         """The checkpoints, and the reason for each file that is there and cannot be read."""
         opened = [(seen.event.root, seen.event.root.files, seen.position) for seen in scout.seen(RootMade)]
-        loads = (seen for seen in scout.seen(Training) if seen.event.action == "load")
-        opened += [(seen.event.subject, seen.event.details, seen.position) for seen in loads]
+        for load in scout.seen(Training):
+            if load.event.action == "load" and isinstance(load.event.subject, Root):
+                opened.append((load.event.subject, load.event.files, load.position))
         written = _written(scout)
         checkpoints, unreadable = {}, {}
         for root, files, position in opened:
@@ -73,9 +86,11 @@ class LiteralFiles:
         return None if None in paths else self.inputs.checkpoint(tuple(map(str, paths)), self.package.project.folder)
 
     def _from_shapes(self, file: SourceFile, shapes: Shapes | None) -> Checkpoint | None:
-        if shapes is None or not all(map(_is_concrete, shapes.values())):
+        if shapes is None:
             return None
-        tensors = {key: Stored(shape, ASSUMED_DTYPE) for key, shape in shapes.items()}
+        tensors = {key: Stored(shape, ASSUMED_DTYPE) for key, shape in shapes.items() if is_concrete(shape)}
+        if len(tensors) < len(shapes):
+            return None
         checkpoint = Checkpoint(f"the saved {posixpath.basename(file.path)}", "safetensors", tensors)
         return self._saved.setdefault((file, *tensors.items()), checkpoint)
 
@@ -86,14 +101,10 @@ class LiteralFiles:
         return next((path for path in paths if self.inputs.exists(path)), None)
 
 
-def _is_concrete(shape: Value) -> bool:
-    return shape is not None and all(type(dimension) is int for dimension in shape)
-
-
 def _written(scout: Record) -> dict[SourceFile, list[tuple[int, Shapes | None]]]:
     """Each time that a file is saved: the number of requests before it, and its tensors if they are known."""
     saves = [
-        (seen.position, seen.event.details, _in_varmap(scout, seen))
+        (seen.position, seen.event.files, _in_varmap(scout, seen))
         for seen in scout.seen(Training)
         if seen.event.action == "save"
     ]
@@ -119,9 +130,11 @@ def _in_varmap(scout: Record, save: Seen[Training]) -> Shapes | None:
 
 
 def _in_map(save: Seen[Saved]) -> Shapes | None:
-    tensors = save.event.tensors
-    if save.guard or type(tensors) is not Table:
+    tensors, shapes = save.event.tensors, Shapes()
+    if save.guard or not isinstance(tensors, Table):
         return None
-    if not all(type(key) is str and type(one) is Tensor and type(one.shape) is Seq for key, one in tensors.entries):
-        return None
-    return {key: tensor.shape.items for key, tensor in tensors.entries}
+    for key, tensor in zip(tensors.keys, tensors.values, strict=True):
+        if not isinstance(key, str) or not isinstance(tensor, Tensor) or isinstance(tensor.shape, Symbol):
+            return None
+        shapes[key] = tensor.shape
+    return shapes

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..infer import catalog
-from ..infer.domain.text import pieces_of
-from ..infer.domain.values import Sym, Value
+from ..infer import Text, Value, catalog, pieces_of
 from .families import segments_of
 from .record import Record, Request, Site
 from .rows import key_text
@@ -46,15 +44,14 @@ def _namer(record: Record, request: Request, number: int) -> Site | None:
 
 def _supplier(site: Site, segment: str) -> Site:
     """Steps out of the functions that are handed the segment as an argument."""
-    while site.visit.caller and any(_spells(arg, segment) for arg in site.visit.invocation.key.args or ()):
+    while site.visit.caller and any(_spells(arg, segment) for arg in site.visit.inputs):
         site = site.visit.caller
     return site
 
 
 def _spells(value: Value, segment: str) -> bool:
-    is_text = type(value) is str or (type(value) is Sym and value.op == "text")
-    pieces = pieces_of(value) if is_text else ()
-    return any(type(piece) is str and segment in piece.split(".") for piece in pieces)
+    pieces = pieces_of(value) if isinstance(value, str | Text) else ()
+    return any(isinstance(piece, str) and segment in piece.split(".") for piece in pieces)
 
 
 def _call_beside(namer: Site, request: Request) -> Site:

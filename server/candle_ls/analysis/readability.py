@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..checkpoints.model import Checkpoint
-from ..infer.interpreter.events import Obstacle
+from ..infer import Obstacle
 from ..project.candle import CandleCrate
 from ..project.workspace import Package
 

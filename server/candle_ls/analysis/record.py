@@ -1,19 +1,39 @@
 """The result for one entry: every request for a tensor, with its call chain and its fate."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from functools import cached_property, wraps
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..checkpoints.model import Checkpoint, Stored
-from ..infer.domain.values import Condition, Guard, Root, Sym
-from ..infer.interpreter.events import ConfigRead, Event, Failure, Invocation, Loops, Lost, Probe, Read, World
+from ..infer import (
+    Atom,
+    Builder,
+    Condition,
+    ConfigRead,
+    Event,
+    Failure,
+    Guard,
+    Invocation,
+    Key,
+    Loops,
+    Lost,
+    Probe,
+    Read,
+    Root,
+    Value,
+    World,
+    builders_in,
+    refs_in,
+)
 from ..project.definitions import Code, Declared, Function, Place
 from ..syntax import ir
 from .settings import Binding, Settings
 
 E = TypeVar("E", bound=Event, covariant=True)
+View = TypeVar("View")
+CallPath = tuple[ir.Located, ...]  # from a node out to the entry's body
 
 
 class Fate(Enum):
@@ -81,6 +101,11 @@ class Site:
             yield site
             site = site.visit.caller
 
+    @property
+    def call_path(self) -> CallPath:
+        """The same for every pass of a loop."""
+        return tuple(site.node for site in self.chain())
+
 
 @dataclass(slots=True, eq=False)
 class Visit:
@@ -96,6 +121,19 @@ class Visit:
     first: int = 0  # its requests, in the record's list
     last: int = 0
 
+    @property
+    def inputs(self) -> tuple[Value, ...]:
+        """Its arguments, and what the references among them point to."""
+        key = self.invocation.key
+        return *(key.args or ()), *key.cells
+
+    def builders_given(self, number: int) -> list[Builder]:
+        """In one argument, or behind a reference in it."""
+        key = self.invocation.key
+        argument = (key.args or ())[number]
+        lent = [key.cells[-1 - reference.slot] for reference in refs_in(argument)]
+        return list(dict.fromkeys(builders_in((argument, *lent))))
+
 
 @dataclass(slots=True, eq=False)
 class Request(Site):
@@ -106,10 +144,10 @@ class Request(Site):
     is_required: bool
     position: int  # in the record's list
     fate: Fate = Fate.READ
-    alternatives: tuple[Sym, ...] = ()  # the other arms of a fallback, which failed too
+    alternatives: tuple[Atom, ...] = ()  # the other arms of a fallback, which failed too
 
     @property
-    def key(self) -> str | Sym:
+    def key(self) -> Key:
         return self.read.key
 
     @property
@@ -145,7 +183,7 @@ class Record:
     failure: Failure | None = None  # where, if it does
     problem: str | None = None  # why the checkpoint or config of its binding cannot be read
     is_fetching: bool = False  # the checkpoint of its binding is still on its way from the Hub
-    derived: dict[object, object] = field(default_factory=dict)  # for higher layers to keep their results
+    _views: dict[object, Any] = field(default_factory=dict, init=False)  # see `per_record`
 
     def seen(self, kind: type[E]) -> list[Seen[E]]:
         return self.events.get(kind, [])  # type: ignore[return-value]
@@ -196,3 +234,16 @@ class Record:
         """Of its first key. A family's members all have one shape."""
         members, tensors = request.read.members, self.world.tensors(request.root)
         return tensors.get(members[0]) if members and tensors and request.read.status != "unsure" else None
+
+
+def per_record(compute: Callable[[Record], View]) -> Callable[[Record], View]:
+    """Keeps a function's result in the record. An edit makes a new record, so no result can go stale."""
+
+    @wraps(compute)
+    def cached(record: Record) -> View:
+        if compute not in record._views:
+            record._views[compute] = compute(record)
+        view: View = record._views[compute]
+        return view
+
+    return cached

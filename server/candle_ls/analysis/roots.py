@@ -5,12 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from itertools import product
 
 from ..checkpoints.model import Checkpoint
-from ..infer import catalog
-from ..infer.domain.keys import members_of, pattern_of
-from ..infer.domain.logic import conj, disj, literals
-from ..infer.domain.values import Guard, Root
-from ..infer.interpreter.events import RootMade
-from ..infer.library.candle.reads import fits
+from ..infer import Guard, Root, RootMade, catalog, conj, conjuncts, disj, fits, members_of, pattern_of
 from .record import Record, Seen
 
 Reader = Callable[[tuple[str, ...]], Checkpoint]  # several sources as one checkpoint
@@ -20,8 +15,8 @@ Group = tuple[Root, ...]  # roots that stand for one file
 def checkpoints_by_root(scout: Record, sources: tuple[str, ...], read: Reader) -> dict[Root, Checkpoint]:
     """The scout is the record without a checkpoint. A root that no source fits is left out."""
     given = dict.fromkeys(origin.root for origin in scout.world.given.values() if origin.root.backing == "given")
-    used = {request.root for request in scout.requests}
-    made = [] if given else [seen for seen in scout.seen(RootMade) if seen.event.root in used or not used]
+    used = {request.root.site for request in scout.requests}  # an edited map keeps the site of its file
+    made = [] if given else [seen for seen in scout.seen(RootMade) if seen.event.root.site in used or not used]
     found: dict[Root, Checkpoint] = {}
     unnamed = dict.fromkeys(sources)
     for root in (*given, *(seen.event.root for seen in made)):
@@ -93,7 +88,9 @@ def _by_fit(scout: Record, groups: list[Group], sources: tuple[str, ...], read: 
     for group, source in sorted(fit, key=fit.__getitem__, reverse=True):
         if fit[group, source] and source not in owners and group not in owners.values():
             owners[source] = group
-    for source in sources if owners else ():
+    if not owners:
+        return {}
+    for source in sources:
         owners.setdefault(source, max(groups, key=lambda group: (fit[group, source], group not in owners.values())))
     return {group: tuple(source for source in sources if owners[source] == group) for group in owners.values()}
 
@@ -111,4 +108,4 @@ def _fit(scout: Record, group: Group, checkpoint: Checkpoint) -> int:
 def facts_of(scout: Record, roots: Collection[Root]) -> Guard:
     """What must hold for these roots to be made."""
     made = [seen for seen in scout.seen(RootMade) if seen.event.root in roots]
-    return literals(conj(disj(conj(seen.guard) for seen in group) for group in _one_file_each(made)))
+    return conjuncts(conj(disj(conj(seen.guard) for seen in group) for group in _one_file_each(made)))

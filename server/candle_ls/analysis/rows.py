@@ -2,17 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import cast
 
-from ..infer.domain.keys import indices_of, members_of
-from ..infer.domain.logic import conj, disj, literals
-from ..infer.domain.show import show, show_key
-from ..infer.domain.structure import substitute
-from ..infer.domain.values import Condition, Root, Sym
-from ..infer.interpreter.events import RootMade
-from ..infer.interpreter.loops import is_not_empty
-from ..infer.library.candle.reads import Shape
-from .record import Fate, Record, Request
+from ..infer import (
+    Condition,
+    Key,
+    LoopIndex,
+    Root,
+    RootMade,
+    Shape,
+    Symbol,
+    at_index,
+    conj,
+    disj,
+    indices_of,
+    is_not_empty,
+    members_of,
+    show,
+    show_key,
+)
+from .record import Fate, Record, Request, per_record
 
 OPTIONAL = "the checkpoint has it"
 
@@ -20,7 +28,7 @@ OPTIONAL = "the checkpoint has it"
 @dataclass(slots=True, eq=False)
 class Row:
     requests: list[Request]
-    key: str | Sym  # with a name of its own for each hole
+    key: Key  # with a name of its own for each hole
     shape: Shape | None
     condition: Condition  # under which it is asked for
     is_optional: bool  # the load goes on without it
@@ -31,12 +39,14 @@ class Row:
 
     @property
     def when(self) -> str | None:
-        parts = [show(self.condition)] * (self.condition is not True) + [OPTIONAL] * self.is_optional
+        parts = [] if self.condition is True else [show(self.condition)]
+        if self.is_optional:
+            parts.append(OPTIONAL)
         return ", and ".join(parts) or None
 
     def members(self) -> list[str]:
         """Every member if the ranges are known, and else the family."""
-        if type(self.key) is str:
+        if isinstance(self.key, str):
             return [self.key]
         read = self.first.read
         return (read.members if read.status != "unsure" else None) or members_of(read.key) or [show_key(self.key)]
@@ -55,10 +65,9 @@ class Row:
                 yield module + dot + name, f"{own}the checkpoint has it, and has no {leaf} beside it"
 
 
+@per_record
 def rows_of(record: Record) -> list[Row]:
-    if Row not in record.derived:
-        record.derived[Row] = list(merged(record, record.live))
-    return cast(list[Row], record.derived[Row])
+    return list(merged(record, record.live))
 
 
 def merged(record: Record, requests: Iterable[Request]) -> Iterator[Row]:
@@ -66,7 +75,9 @@ def merged(record: Record, requests: Iterable[Request]) -> Iterator[Row]:
     files = _alternative_roots(record)
     for request in requests:
         root = files.get(request.root, request.root) if files else request.root
-        groups.setdefault((root, request.key, _shape(record, request)), []).append(request)
+        shape = _shape(record, request)
+        as_shown = None if shape is None else tuple([size if isinstance(size, int) else size.text for size in shape])
+        groups.setdefault((root, request.key, as_shown), []).append(request)
     for group in groups.values():
         first, conditions = group[0], [_reached(request) for request in group]
         condition = conditions[0] if len(group) == 1 else disj(conditions)
@@ -95,27 +106,26 @@ def _shape(record: Record, request: Request) -> Shape | None:
 
 def _reached(request: Request) -> Condition:
     """A key with no hole is read only if the loops around it run. A family says that itself."""
-    if type(request.key) is Sym or not request.loops:
-        return conj(request.guard) if request.guard else True
-    runs = (literal for loop in request.loops if type(loop) is Sym for literal in literals(is_not_empty(loop)))
+    if isinstance(request.key, Symbol) or not request.loops:
+        return conj(request.guard)
+    runs = (is_not_empty(loop) for loop in request.loops if isinstance(loop, LoopIndex))
     return conj([*request.guard, *runs])
 
 
-def key_text(key: str | Sym) -> str:
-    if type(key) is str:
+def key_text(key: Key) -> str:
+    if isinstance(key, str):
         return key
-    assert isinstance(key, Sym)
     if key.as_key is None:
         key.as_key = show_key(distinct_holes(key))
     return key.as_key
 
 
-def distinct_holes(key: str | Sym) -> str | Sym:
+def distinct_holes(key: Key) -> Key:
     """Two functions may each call their index `i`."""
     indices = indices_of(key)
-    names = [index.args[0] for index in indices]
+    names = [index.name for index in indices]
     for at, index in enumerate(indices):
         if names[at] in names[:at]:
             names[at] = next(name for name in (*"jklmn", f"i{at}") if name not in names)
-            key = substitute(key, index, Sym("loop", (names[at], *index.args[1:]), index.type, index.flags, leaf=True))
+            key = at_index(index, LoopIndex(names[at], index.start, index.end, index.depth, index.is_exact)).key(key)
     return key

@@ -23,7 +23,7 @@ class Binding:
     entry: str
     folder: Path
     checkpoint: tuple[str, ...] = ()
-    config: str | None = None
+    config: tuple[str, ...] = ()
     prefix: str | None = None
     ignore_unused: tuple[str, ...] = ()
     fixed: tuple[tuple[str, str], ...] = ()  # symbols, each with its value as JSON
@@ -48,7 +48,7 @@ _TEXT, _TEXTS = (_is_text, "a string"), (_is_texts, "a string or a list of strin
 _MODEL_KEYS: dict[str, tuple[Callable[[object], bool], str]] = {
     "entry": _TEXT,
     "checkpoint": _TEXTS,
-    "config": _TEXT,
+    "config": _TEXTS,
     "prefix": _TEXT,
     "ignore-unused": _TEXTS,
     "set": (lambda value: isinstance(value, dict), "a table"),
@@ -144,7 +144,7 @@ class _Reader:
                 model["entry"],
                 self._manifest.folder,
                 _listed(model.get("checkpoint", [])),
-                model.get("config"),
+                tuple(filter(None, _listed(model.get("config", [])))),
                 model.get("prefix"),
                 _listed(model.get("ignore-unused", [])),
                 tuple((name, json.dumps(value, default=str)) for name, value in _dotted(model.get("set", {}))),

@@ -4,15 +4,31 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..infer.domain.keys import holes_of, leaves_of
-from ..infer.domain.logic import atoms
-from ..infer.domain.show import hole_text, show_key
-from ..infer.domain.structure import contents
-from ..infer.domain.text import pieces_of
-from ..infer.domain.values import OPAQUE, Choice, Maybe, Sym, Value
-from ..infer.interpreter.events import Lost, Prefix
+from ..infer import (
+    OPAQUE,
+    Choice,
+    Decision,
+    Key,
+    Lost,
+    Maybe,
+    Named,
+    Prefix,
+    PrefixHole,
+    Symbol,
+    Unknown,
+    Value,
+    Widened,
+    atoms,
+    children_of,
+    hole_text,
+    holes_of,
+    leaves_of,
+    pieces_of,
+    show_key,
+)
 from ..project.definitions import Declared
 from ..syntax import ir
+from .operands import subject_of
 from .record import Fate, Record, Request, Site, Spot
 
 _MAX_DEPTH, _MAX_SEARCHED = 2, 50  # of the structs and their fields that an argument is searched in
@@ -54,7 +70,7 @@ class Placer:
     def _serves_others(self, site: Site) -> bool:
         if site.node not in self._is_shared:
             self._is_shared[site.node] = any(
-                any(noted.node is site.node for noted in visit.invocation.events)
+                any(guarded.node is site.node for guarded in visit.invocation.events)
                 and any(request.fate is Fate.READ for request in self._record.requests[visit.first : visit.last])
                 for visit in self._record.visited[site.code]
                 if visit.caller and visit.caller.node not in self._blamed
@@ -62,54 +78,65 @@ class Placer:
         return self._is_shared[site.node]
 
 
-def origin_of(site: Site, symbol: Sym) -> Site:
+def origin_of(site: Site, symbol: Symbol) -> Site:
     """A function that is handed a value is not where it is chosen."""
-    while site.visit.caller and any(_holds(arg, symbol, 0) for arg in site.visit.invocation.key.args or ()):
+    while site.visit.caller and any(_holds(arg, symbol, 0) for arg in site.visit.inputs):
         site = site.visit.caller
     return site
 
 
-def _holds(value: Value, symbol: Sym, depth: int) -> bool:
-    own = value.condition if type(value) is Choice else value.present if type(value) is Maybe else value
-    if type(own) is Sym:
-        parts = (
-            part for atom in atoms(own) for part in (atom, *atom.args[: atom.op in ("is", "present")], *pieces_of(atom))
-        )
-        if any(part == symbol for part in parts):
-            return True
-    inside = contents(value)[:_MAX_SEARCHED] if depth < _MAX_DEPTH else ()
-    return any(_holds(part, symbol, depth + (type(value) is not Choice)) for part in inside)
+def _holds(value: Value, symbol: Symbol, depth: int) -> bool:
+    if symbol in _symbols_of(value):
+        return True
+    if depth >= _MAX_DEPTH:
+        return False
+    inner_depth = depth if isinstance(value, Choice) else depth + 1
+    return any(_holds(child, symbol, inner_depth) for child in children_of(value)[:_MAX_SEARCHED])
+
+
+def _symbols_of(value: Value) -> list[Key]:
+    """The value itself, the holes of a text, or what a condition tests."""
+    match value:
+        case Choice():
+            return _symbols_of(value.condition)
+        case Maybe():
+            return _symbols_of(value.present)
+        case Decision():
+            return [part for atom in atoms(value) for part in (atom, subject_of(atom))]
+        case Symbol():
+            return [value, *pieces_of(value)]
+    return []
 
 
 class Hole(NamedTuple):
     """A part of a key that is not known, at the call that puts it there."""
 
-    symbol: Sym
+    symbol: Symbol
     site: Site
     requests: list[Request]
 
 
 def holes_in(record: Record) -> list[Hole]:
-    pushed: dict[Sym, Site] = {}
-    found: dict[tuple[Sym, object], Hole] = {}
-    with_holes = [request for request in record.live if type(request.key) is Sym]
+    pushed: dict[Symbol, Site] = {}
+    found: dict[tuple[Symbol, object], Hole] = {}
+    with_holes = [request for request in record.live if isinstance(request.key, Symbol)]
     for seen in record.seen(Prefix) if with_holes else ():
         for text in _alternatives(seen.event.segment):
             for hole in holes_of(text):
                 pushed.setdefault(hole, seen)
     for request in with_holes:
-        in_prefix = pieces_of(request.read.builder.prefix)
+        in_prefix = holes_of(request.read.builder.prefix or "")
         for hole in holes_of(request.key):
             site = pushed.get(hole, request) if hole in in_prefix else request
             found.setdefault((hole, site.node), Hole(hole, site, [])).requests.append(request)
     return list(found.values())
 
 
-def _alternatives(text: Value) -> Iterator[str | Sym]:
+def _alternatives(text: "Value | None") -> Iterator[Key]:
     if type(text) is Choice:
         yield from _alternatives(text.then)
         yield from _alternatives(text.otherwise)
-    elif text is not None:
+    elif isinstance(text, str | Symbol):
         yield text
 
 
@@ -121,10 +148,11 @@ class Unresolved(NamedTuple):
 
 
 def unresolved_in(record: Record) -> list[Unresolved]:
-    found = [(seen, seen.event.reason, ()) for seen in record.seen(Lost) if seen.is_reached and not seen.event.quiet]
-    lost: list[tuple[Site, str, tuple[str, ...]]] = [*found]
+    escapes = [seen for seen in record.seen(Lost) if seen.is_reached and not seen.event.quiet]
+    lost: list[tuple[Site, str, tuple[str, ...]]] = [(seen, seen.event.reason, ()) for seen in escapes]
     for hole in holes_in(record):
-        if hole.symbol.flags & OPAQUE and not (hole.symbol.op == "prefix" and found):
+        is_of_a_lost_builder = isinstance(hole.symbol, PrefixHole) and isinstance(hole.symbol.builder, Symbol)
+        if hole.symbol.flags & OPAQUE and not (is_of_a_lost_builder and escapes):
             keys = tuple(dict.fromkeys(show_key(request.key) for request in hole.requests))
             lost.append((hole.site, f"`{{{hole_text(hole.symbol)}}}` is not known: {_why(hole.symbol)}", keys))
     unique: dict[tuple[Spot, str], Unresolved] = {}
@@ -134,14 +162,15 @@ def unresolved_in(record: Record) -> list[Unresolved]:
     return list(unique.values())
 
 
-def _why(symbol: Sym) -> str:
+def _why(symbol: Symbol) -> str:
     for leaf in leaves_of(symbol):
-        if leaf.op in ("let", "prefix") and leaf.flags & OPAQUE:
-            return _why(leaf.args[1])
-        if leaf.op == "call":
-            return f"it comes from `{leaf.args[0]}`, which is not followed"
-        if leaf.op == "unknown":
-            return f"it comes from {leaf.args[0]}"
-        if leaf.op == "changed":
-            return "it changes from one pass of a loop to the next"
+        match leaf:
+            case Named(value=inner) | PrefixHole(builder=Symbol() as inner) if leaf.flags & OPAQUE:
+                return _why(inner)
+            case Unknown(is_call=True):
+                return f"it comes from `{leaf.reason}`, which is not followed"
+            case Unknown():
+                return f"it comes from {leaf.reason}"
+            case Widened(is_count=False):
+                return "it changes from one pass of a loop to the next"
     return "it is known only at run time"

@@ -1,43 +1,78 @@
 """How large a model is: counts and bytes, as numbers or as a formula in its config's fields."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from ..checkpoints.dtypes import DTYPES, byte_size
-from ..infer.domain.arithmetic import USIZE, add, compute, from_polynomial, multiply, polynomial, subtract
-from ..infer.domain.keys import indices_of
-from ..infer.domain.show import show, show_key
-from ..infer.domain.values import COUNTER, INDEX, Sym, Value
-from ..infer.library.candle.reads import has_rank
+from ..checkpoints.model import Stored
+from ..infer import (
+    COUNTER,
+    INDEX,
+    USIZE,
+    Input,
+    Item,
+    Key,
+    Label,
+    LoopIndex,
+    Member,
+    MethodResult,
+    Root,
+    Symbol,
+    add,
+    compute,
+    from_polynomial,
+    has_rank,
+    indices_of,
+    multiply,
+    polynomial,
+    product_of,
+    show,
+    show_key,
+    subtract,
+    sum_of,
+)
 from .record import Record
 from .rows import Row
 
 ASSUMED_DTYPE = "f32"
 
+Figure = int | Symbol  # a number or a formula
+DtypeFor = Callable[[str], str | None]
 
-class Amount(NamedTuple):
-    """Some tensors of one kind. Each figure is a number or a formula."""
+
+@dataclass(slots=True)
+class Amount:
+    """Some tensors of one kind."""
 
     key: str
-    tensors: Value
-    count: Value
+    tensors: Figure
+    count: Figure
     dtype: str
-    size: Value  # in bytes
+    size: Figure  # in bytes
     is_buffer: bool
     is_conditional: bool
 
 
 @dataclass
 class Total:
-    tensors: Value = 0
-    count: Value = 0
-    size: Value = 0
+    amounts: list[Amount] = field(default_factory=list)
 
     def take(self, amount: Amount) -> None:
-        self.tensors, self.count = _plus(self.tensors, amount.tensors), _plus(self.count, amount.count)
-        self.size = _plus(self.size, amount.size)
+        self.amounts.append(amount)
+
+    @property
+    def tensors(self) -> Figure:
+        return sum_of(amount.tensors for amount in self.amounts)
+
+    @property
+    def count(self) -> Figure:
+        return sum_of(amount.count for amount in self.amounts)
+
+    @property
+    def size(self) -> Figure:
+        return sum_of(amount.size for amount in self.amounts)
 
 
 @dataclass
@@ -47,17 +82,16 @@ class Size:
     conditional: Total = field(default_factory=Total)
 
     def take(self, amount: Amount) -> None:
-        (self.conditional if amount.is_conditional else self.buffers if amount.is_buffer else self.parameters).take(
-            amount
-        )
+        if amount.is_conditional:
+            self.conditional.take(amount)
+        elif amount.is_buffer:
+            self.buffers.take(amount)
+        else:
+            self.parameters.take(amount)
 
     @property
-    def size(self) -> Value:
-        return _plus(self.parameters.size, self.buffers.size)
-
-
-def _plus(a: Value, b: Value) -> Value:
-    return a + b if type(a) is int and type(b) is int else add(a, b)
+    def size(self) -> Figure:
+        return add(self.parameters.size, self.buffers.size)
 
 
 def size_of(amounts: Iterable[Amount]) -> Size:
@@ -67,82 +101,106 @@ def size_of(amounts: Iterable[Amount]) -> Size:
     return size
 
 
-def amounts_of(
-    record: Record, rows: Iterable[Row], dtype_for: Callable[[str], str | None] | None = None
-) -> Iterator[Amount]:
+def amounts_of(record: Record, rows: Iterable[Row], dtype_for: DtypeFor | None = None) -> Iterator[Amount]:
     """A tied tensor counts once. `dtype_for` gives the dtype that a key is converted to, if it is."""
-    counted: set[object] = set()
+    seen: set[tuple[Root, Key]] = set()
     for row in sorted(rows, key=lambda row: row.when is not None):
         request = row.first
         tensors, members = record.world.tensors(request.root), request.read.members
-        is_buffer, is_conditional = request.read.kind == "buffer", row.when is not None
         if tensors is not None and members and request.read.status in ("found", "unsure"):
-            for key in [row.key] if type(row.key) is str else members:
-                if (request.root, key) not in counted:
-                    counted.add((request.root, key))
-                    count, dtype = math.prod(tensors[key].shape), (dtype_for and dtype_for(key)) or tensors[key].dtype
-                    yield Amount(key, 1, count, dtype, _bytes(dtype, count), is_buffer, row.condition is not True)
-        elif (identity := (request.root, row.key if type(row.key) is str else request.key)) not in counted:
-            counted.add(identity)
-            keys = row.members() if dtype_for else [show_key(row.key)]
-            for key in keys:
-                repeats, count = (1, _count(row)) if len(keys) > 1 else (_repeats(row), _total(row))
-                dtype = (dtype_for and dtype_for(key)) or ASSUMED_DTYPE
-                yield Amount(key, repeats, count, dtype, _bytes(dtype, count), is_buffer, is_conditional)
+            for key in [row.key] if isinstance(row.key, str) else members:
+                if (request.root, key) not in seen:
+                    seen.add((request.root, key))
+                    yield _stored_amount(row, key, tensors[key], dtype_for)
+        elif (request.root, _identity(row)) not in seen:
+            seen.add((request.root, _identity(row)))
+            yield from _expected_amounts(row, dtype_for)
 
 
-def _bytes(dtype: str, count: Value) -> Value:
-    if type(count) is int:
+def _identity(row: Row) -> Key:
+    """Its key before the holes were renamed."""
+    return row.key if isinstance(row.key, str) else row.first.key
+
+
+def _stored_amount(row: Row, key: str, stored: Stored, dtype_for: DtypeFor | None) -> Amount:
+    count = math.prod(stored.shape)
+    dtype = (dtype_for and dtype_for(key)) or stored.dtype
+    is_buffer = row.first.read.kind == "buffer"
+    return Amount(key, 1, count, dtype, _bytes(dtype, count), is_buffer, row.condition is not True)
+
+
+def _expected_amounts(row: Row, dtype_for: DtypeFor | None) -> Iterator[Amount]:
+    """A family is one amount, unless its members may be converted to different dtypes."""
+    keys = row.members() if dtype_for else [show_key(row.key)]
+    repeats, count = (1, _count(row)) if len(keys) > 1 else (_repeats(row), _total(row))
+    is_buffer = row.first.read.kind == "buffer"
+    for key in keys:
+        dtype = (dtype_for and dtype_for(key)) or ASSUMED_DTYPE
+        yield Amount(key, repeats, count, dtype, _bytes(dtype, count), is_buffer, row.when is not None)
+
+
+def _bytes(dtype: str, count: Figure) -> Figure:
+    if isinstance(count, int):
         return byte_size(dtype, count) or 0
     block = DTYPES[dtype]
-    return compute("/", multiply(count, block.size), block.elements)
+    if block.elements == 1:
+        return multiply(count, block.size)
+    size = compute("/", multiply(count, block.size), block.elements)
+    assert isinstance(size, int | Symbol)
+    return size
 
 
-def _count(row: Row) -> Value:
+def _count(row: Row) -> Figure:
     if row.shape is None or not has_rank(row.shape):
-        return Sym("name", (f"size({show_key(row.key)})",), USIZE)
-    total: Value = 1
-    for dimension in row.shape:
-        total = multiply(total, dimension if type(dimension) is int else dimension.typed(USIZE))
+        return Label(f"size({show_key(row.key)})", declared=USIZE)
+    return product_of(row.shape)
+
+
+def _repeats(row: Row) -> Figure:
+    key = _identity(row)
+    is_counted = isinstance(key, Symbol) and key.flags & COUNTER
+    total: Figure = 1
+    for index in [loop for loop in row.first.loops if isinstance(loop, LoopIndex)] if is_counted else indices_of(key):
+        length = Label(f"count({index.name})") if index.end is None else subtract(index.end, index.start)
+        total = multiply(total, length if isinstance(length, int) else length.typed(USIZE))
     return total
 
 
-def _repeats(row: Row) -> Value:
-    key = row.key if type(row.key) is str else row.first.key
-    is_counted = type(key) is Sym and key.flags & COUNTER
-    total: Value = 1
-    for index in [loop for loop in row.first.loops if type(loop) is Sym] if is_counted else indices_of(key):
-        _, start, end, _ = index.args
-        length = Sym("name", (f"count({index.args[0]})",), USIZE) if end is None else subtract(end, start)
-        total = multiply(total, length if type(length) is int else length.typed(USIZE))
-    return total
-
-
-def _total(row: Row) -> Value:
+def _total(row: Row) -> Figure:
     total = multiply(_repeats(row), _count(row))
-    if type(total) is Sym and total.flags & (INDEX | COUNTER):  # its members differ in size
-        return Sym("name", (f"size({show_key(row.key)})",), USIZE)
+    if isinstance(total, Symbol) and total.flags & (INDEX | COUNTER):  # its members differ in size
+        return Label(f"size({show_key(row.key)})", declared=USIZE)
     return total
 
 
-def formula(value: Value) -> str:
+def formula(value: Figure) -> str:
     """In full, with the factor that most terms share taken out."""
-    if type(value) is not Sym or value.op != "sum":
-        return f"{value:,}" if type(value) is int else show(value)
-    terms = {factors: count for factors, count in polynomial(value).items() if count}
-    shared = [factor for factors in terms for factor in dict.fromkeys(factors)]
-    best = max(shared, key=lambda factor: (shared.count(factor), "layer" in show(factor)))
-    if shared.count(best) < 2:
-        texts = [(count < 0, show(from_polynomial({factors: abs(count)}))) for factors, count in terms.items()]
-        return (
-            "".join(f" {'-' if minus else '+'} {text}" for minus, text in sorted(texts, key=lambda t: t[0]))
-            .removeprefix(" + ")
-            .strip()
-        )
-    inside = {(*f[: f.index(best)], *f[f.index(best) + 1 :]): count for f, count in terms.items() if best in f}
+    if isinstance(value, int):
+        return f"{value:,}"
+    terms = polynomial(value)
+    if len(terms) == 1:
+        return show(value)
+    uses = Counter(factor for factors in terms for factor in dict.fromkeys(factors))
+    best = max(uses, key=lambda factor: (uses[factor], "layer" in show(factor)))
+    if uses[best] < 2:
+        return _sum_text(terms)
+    inside = from_polynomial({_without(best, factors): count for factors, count in terms.items() if best in factors})
     rest = from_polynomial({factors: count for factors, count in terms.items() if best not in factors})
-    factor = show(best) if best.op in ("name", "field", "item", "method") else f"({show(best)})"
-    return f"{factor} * ({formula(from_polynomial(inside))})" + (f" + {formula(rest)}" if rest != 0 else "")
+    factor = show(best) if isinstance(best, Input | Label | Member | Item | MethodResult) else f"({show(best)})"
+    product = f"{factor} * ({formula(inside)})"
+    return product if rest == 0 else f"{product} + {formula(rest)}"
+
+
+def _without(factor: Symbol, factors: tuple[Symbol, ...]) -> tuple[Symbol, ...]:
+    at = factors.index(factor)
+    return factors[:at] + factors[at + 1 :]
+
+
+def _sum_text(terms: dict[tuple[Symbol, ...], int]) -> str:
+    """`show` would cut a long sum short."""
+    added = [show(from_polynomial({factors: count})) for factors, count in terms.items() if count > 0]
+    subtracted = [show(from_polynomial({factors: -count})) for factors, count in terms.items() if count < 0]
+    return " - ".join([" + ".join(added), *subtracted]).strip()
 
 
 def short_count(count: int) -> str:
@@ -158,7 +216,7 @@ def short_bytes(size: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def short_size(size: Size) -> str:
@@ -166,7 +224,7 @@ def short_size(size: Size) -> str:
     kinds = {"parameters": size.parameters, "conditional parameters": size.conditional, "buffer values": size.buffers}
     for unit, total in kinds.items():
         if total.count != 0:
-            return f"{short_count(total.count)} {unit}" if type(total.count) is int else ""
+            return f"{short_count(total.count)} {unit}" if isinstance(total.count, int) else ""
     return ""
 
 
@@ -174,8 +232,8 @@ def summary(size: Size) -> str:
     """In a few words, leaving out what only a formula could say."""
     parts = []
     for total, noun in ((size.parameters, "parameters"), (size.buffers, "buffer values")):
-        if type(total.count) is int and total.count:
+        if isinstance(total.count, int) and total.count:
             parts.append(f"{short_count(total.count)} {noun}")
-    if parts and type(size.size) is int:
+    if parts and isinstance(size.size, int):
         parts.append(short_bytes(size.size))
     return ", ".join(parts)

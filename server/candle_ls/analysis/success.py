@@ -8,12 +8,27 @@ succeed, and is reported as a gap by itself.
 
 from collections.abc import Iterator
 
-from ..infer.domain.keys import leaves_of
-from ..infer.domain.logic import atoms, conj, disj, literals, negate
-from ..infer.domain.values import LOADS, OPAQUE, PROBE, Condition, Sym
-from ..infer.interpreter.events import Called, Invocation
-from ..infer.interpreter.outcomes import as_formula
-from ..infer.resolve.types import is_plain
+from ..infer import (
+    LOADS,
+    OPAQUE,
+    PROBE,
+    Atom,
+    Called,
+    Condition,
+    Decision,
+    Input,
+    Invocation,
+    Loads,
+    Named,
+    Symbol,
+    Unknown,
+    atoms,
+    conj,
+    conjuncts,
+    is_plain,
+    leaves_of,
+    map_atoms,
+)
 from ..project.definitions import Adt
 
 _COMMAND_LINE_DERIVES = frozenset({"Parser", "Args", "Subcommand", "StructOpt", "FromArgs"})
@@ -26,51 +41,47 @@ def success_of(entry: Invocation) -> Condition:
 
 class _Expansion:
     def __init__(self) -> None:
-        self._calls: dict[Sym, Invocation] = {}  # by the atom of each outcome
+        self._calls: dict[Atom, Invocation] = {}  # by the atom of each outcome
         self._known: dict[Invocation, Condition] = {}
 
     def of_call(self, invocation: Invocation) -> Condition:
         if invocation not in self._known:
             for *_, event in invocation.events:
-                if type(event) is Called and type(event.loads) is Sym and event.loads.op == "loads":
-                    self._calls.setdefault(event.loads, event.invocation)
-            self._known[invocation] = conj(map(self._expanded, _concerning_the_load(invocation)))
+                if isinstance(event, Called) and isinstance(event.loads, Decision) and event.loads.sole_atom:
+                    self._calls.setdefault(event.loads.atom, event.invocation)
+            formulas = _concerning_the_load(invocation)
+            self._known[invocation] = conj(map_atoms(one, self._expanded, LOADS | PROBE) for one in formulas)
         return self._known[invocation]
 
-    def _expanded(self, condition: Condition) -> Condition:
-        if isinstance(condition, bool) or not condition.flags & (LOADS | PROBE):
-            return condition
-        if condition.known is not None:
-            return condition.known
-        if condition.op == "not":
-            return negate(self._expanded(condition.args[0]))
-        if condition.op in ("and", "or"):
-            return (conj if condition.op == "and" else disj)(map(self._expanded, condition.args))
-        return self.of_call(self._calls[condition]) if condition in self._calls else True
+    def _expanded(self, atom: Atom) -> Condition:
+        if atom.answer is not None:
+            return atom.answer
+        return self.of_call(self._calls[atom]) if isinstance(atom, Loads) and atom in self._calls else True
 
 
 def _concerning_the_load(invocation: Invocation) -> Iterator[Condition]:
     """What a program asks of its arguments, its tokenizer or its other files is taken to hold."""
     for needed in invocation.requirements:
-        for part in literals(needed.condition) or (needed.condition,):
-            formula = as_formula(needed._replace(condition=part))
-            is_about_tensors = type(formula) is not Sym or formula.flags & (LOADS | PROBE)
+        for part in conjuncts(needed.condition) or (needed.condition,):
+            formula = needed._replace(condition=part).formula
+            is_about_tensors = not isinstance(formula, Symbol) or formula.flags & (LOADS | PROBE)
             if is_about_tensors or any(not atom.flags & OPAQUE and not is_run_time(atom) for atom in atoms(formula)):
                 yield formula
 
 
-def is_run_time(value: Sym) -> bool:
+def is_run_time(value: Symbol) -> bool:
     """Whether whoever runs the program or calls the entry chooses it, so that no file could tell."""
     return all(map(_is_chosen_at_run_time, leaves_of(value)))
 
 
-def _is_chosen_at_run_time(leaf: Sym) -> bool:
-    if leaf.op == "let":
-        return is_run_time(leaf.args[1])
+def _is_chosen_at_run_time(leaf: Symbol) -> bool:
     head = leaf.type and leaf.type.head
-    if isinstance(head, Adt) and head.derives & _COMMAND_LINE_DERIVES:
-        return leaf.op in ("name", "call")
-    if leaf.op == "call":
-        return leaf.args[0] in _ENVIRONMENT
-    is_parameter = leaf.op == "name" and not leaf.flags & OPAQUE
-    return is_parameter and is_plain(leaf.type)
+    is_command_line = isinstance(head, Adt) and bool(head.derives & _COMMAND_LINE_DERIVES)
+    match leaf:
+        case Named():
+            return is_run_time(leaf.value)
+        case Unknown(is_call=True):
+            return is_command_line or leaf.reason in _ENVIRONMENT
+        case Input():
+            return is_command_line or is_plain(leaf.type)
+    return False

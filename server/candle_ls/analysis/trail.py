@@ -2,19 +2,21 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from ..infer.domain.show import show_key
-from ..infer.domain.structure import builders_in
-from ..infer.domain.values import Builder
-from ..infer.interpreter.events import Prefix
+from ..infer import Builder, Prefix, builders_in, show_key
 from .families import segments_of
-from .record import Record, Request, Seen
+from .record import Record, Request, Seen, per_record
 
 
 class Push(NamedTuple):
     site: Seen[Prefix]
     segments: range
+
+
+def has_prefix(builder: Builder) -> bool:
+    """Whether its kind has `pp`, as a map of tensors or a GGUF file has not."""
+    return builder.api in ("nn", "sharded", "quantized")
 
 
 def depth_of(builder: Builder) -> int:
@@ -33,18 +35,18 @@ def _walk(record: Record, request: Request) -> Iterator[Push]:
         seen = made[earlier - 1]
         parent = seen.event.parent
         assert parent
-        is_extended = parent.prefix is None or show_key(builder.prefix).startswith(f"{show_key(parent.prefix)}.")
+        is_extended = parent.prefix is None or show_key(builder.prefix or "").startswith(f"{show_key(parent.prefix)}.")
         yield Push(seen, range(depth_of(parent) if is_extended else 0, depth_of(builder)))
         if not is_extended:
             return
         builder, position = parent, seen.position
 
 
+@per_record
 def _makers(record: Record) -> dict[Builder, list[Seen[Prefix]]]:
-    if Push not in record.derived:
-        found: dict[Builder, list[Seen[Prefix]]] = {}
-        for seen in record.seen(Prefix):
-            for builder in builders_in(seen.event.builder) if seen.event.parent else ():
+    found: dict[Builder, list[Seen[Prefix]]] = {}
+    for seen in record.seen(Prefix):
+        if seen.event.parent:
+            for builder in builders_in(seen.event.builder):
                 found.setdefault(builder, []).append(seen)
-        record.derived[Push] = found
-    return cast(dict[Builder, list[Seen[Prefix]]], record.derived[Push])
+    return found

@@ -2,15 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
-from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
-from ..infer.catalog import is_exported, is_primitive
-from ..infer.interpreter.evaluator import Evaluator
-from ..infer.interpreter.events import World
-from ..infer.resolve.members import Members
-from ..infer.resolve.types import Types
+from ..infer import LIBRARY, Evaluator, Members, Paths, World, catalog
 from ..project.definitions import Function
 from ..project.files import File, Files
 from ..project.manifest import Manifest
@@ -18,7 +13,6 @@ from ..project.names import Builtins
 from ..project.workspace import Project
 from ..syntax.outline import Item
 from .bindings import Binder
-from .callers import Callees
 from .entries import Entries
 from .flatten import flatten
 from .inputs import InputError, Inputs, NotYet
@@ -30,13 +24,16 @@ _ENTRIES_SHOWN = 3
 _CALLS_SHOWN = 1000  # in their records, after which no other entry is added
 _MAX_REFUSED = 5
 
+_MAX_NAMED = 6  # functions, in one message
+
 
 class Workspace:
     def __init__(self, files: Files, root: Manifest | Path, inputs: Inputs, pause: Callable[[], None]) -> None:
-        self.project = Project(files, root, Builtins(is_primitive, is_exported))
+        self.project = Project(files, root, Builtins(catalog.is_primitive, catalog.is_exported))
         self.inputs = inputs
-        self._types = Types()
-        self._members = Members(self._types)
+        self._paths = Paths(Members())
+        self._settings: Settings | None = None
+        self._bound: dict[Function, list[Binding]] | None = None
         self._pause = pause
         self._unbound = self._evaluator(World())
         self._evaluators: dict[tuple[Function, Binding | None], list[Evaluator]] = {}
@@ -46,15 +43,22 @@ class Workspace:
         self._binder = Binder(self.project, inputs, self.entries, self.unbound_record)
 
     def _evaluator(self, world: World) -> Evaluator:
-        return Evaluator(self._types, self._members, world, self._pause)
+        return Evaluator(self._paths, LIBRARY, world, self._pause)
 
-    @cached_property
+    @property
     def settings(self) -> Settings:
-        manifests = [self.project.manifest, *(package.manifest for package in self.project.members.values())]
-        return read_settings(manifest for manifest in manifests if manifest)
+        if self._settings is None:
+            manifests = [self.project.manifest, *(package.manifest for package in self.project.members.values())]
+            self._settings = read_settings(manifest for manifest in manifests if manifest)
+        return self._settings
 
-    @cached_property
+    @property
     def bound(self) -> dict[Function, list[Binding]]:
+        if self._bound is None:
+            self._bound = self._find_bound()
+        return self._bound
+
+    def _find_bound(self) -> dict[Function, list[Binding]]:
         found: dict[Function, list[Binding]] = {}
         for binding in self.settings.bindings:
             package = self.project.members.get(binding.folder)
@@ -71,17 +75,17 @@ class Workspace:
 
     def note_edit(self, file: File, items: list[Item]) -> None:
         """Only the bodies of these functions changed."""
-        for module in self.project.opened.get(file, ()):
-            for function in (f for inner in module.with_inline_modules() for f in inner.functions if f.item in items):
-                before = function.derived.get(Callees)
-                function.forget_body()
-                if self.project.owns(module) and (before is None or before != self.entries.callers.callees(function)):
-                    self.entries.callers.forget()
-                    vars(self).pop("bound", None)  # among functions of one name, a loader is preferred
-                    vars(self).pop("settings", None)
+        modules = (inner for module in self.project.opened.get(file, ()) for inner in module.with_inline_modules())
+        functions = [function for module in modules for function in module.functions if function.item in items]
+        for function in functions:
+            function.forget_body()
+            self._paths.forget(function)
+            if self.entries.callers.note_edit(function):
+                # Among functions of one name, a loader is preferred. The settings hold the names that fit none.
+                self._bound = self._settings = None
         for evaluator in (self._unbound, *chain.from_iterable(self._evaluators.values())):
             evaluator.note_edit()
-        self.entries.note_edit()
+        self.entries.note_edit(functions)
         self._current = {}
 
     def records(self, entry: Function) -> list[Record]:
@@ -111,9 +115,9 @@ class Workspace:
         try:
             record = self._binder.record(entry, binding, run)
         except InputError as error:
-            record = replace(self.unbound_record(entry), problem=str(error), derived={})
+            record = replace(self.unbound_record(entry), problem=str(error))
         except NotYet:
-            record = replace(self.unbound_record(entry), is_fetching=True, derived={})
+            record = replace(self.unbound_record(entry), is_fetching=True)
         for evaluator in set(old) - set(used):
             self._evaluators[entry, binding].remove(evaluator)
             self._records.pop((entry, evaluator), None)
@@ -180,4 +184,8 @@ def entry_problem(name: str, found: Iterable[Function]) -> str:
     paths = ["::".join(function.path) for function in found]
     if not paths:
         return f"no function is named `{name}`"
-    return f"`{name}` names {len(paths)} functions: {', '.join(paths[:6])}{', …' * (len(paths) > 6)}"
+    return f"`{name}` names {len(paths)} functions: {first_few(paths)}"
+
+
+def first_few(names: list[str]) -> str:
+    return ", ".join(names if len(names) <= _MAX_NAMED else [*names[:_MAX_NAMED], "…"])

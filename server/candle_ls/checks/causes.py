@@ -1,4 +1,8 @@
-"""Sorts the keys that a checkpoint lacks by their cause."""
+"""Sorts the keys that a checkpoint lacks by their cause.
+
+The explanations are tried from the surest to the vaguest, and each takes the keys that it explains. Invariant: a
+missing key gets one cause, and a stored tensor that one explanation claims is offered to no later one.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -11,10 +15,7 @@ from ..analysis.families import segments_of
 from ..analysis.ledger import Ledger
 from ..analysis.record import Fate, Request
 from ..analysis.rows import key_text
-from ..infer.domain.keys import holes_of
-from ..infer.domain.show import show_key
-from ..infer.domain.text import is_numeric
-from ..infer.library.candle.reads import fits
+from ..infer import fits, holes_of, is_numeric, show_key
 from .renaming import Change, Unread, Wanted, first_member, outline
 from .unused_tensor import NEVER_READ
 
@@ -75,14 +76,13 @@ class Causes:
         return list(self._groups.values())
 
     def _take(self, explain: Callable[[Absent], tuple[Cause, str | None] | None]) -> None:
-        explained = [(absent, explain(absent)) for absent in self._left]
-        self._left = dict.fromkeys(absent for absent, answer in explained if answer is None)
-        for absent, answer in explained:
-            if answer:
-                self._groups.setdefault(answer[0], Group(answer[0])).members[absent] = answer[1]
-                self._unread.claim(answer[1] or "")
-                if answer[1]:
-                    self._meant[first_member(absent.key)] = first_member(answer[1])
+        explained = {absent: answer for absent in self._left if (answer := explain(absent))}
+        self._left = dict.fromkeys(absent for absent in self._left if absent not in explained)
+        for absent, (cause, meant) in explained.items():
+            self._groups.setdefault(cause, Group(cause)).members[absent] = meant
+            if meant:
+                self._unread.claim(meant)
+                self._meant[first_member(absent.key)] = first_member(meant)
 
     def _unseen(self, absent: Absent) -> tuple[Cause, None] | None:
         """It is in the file, where candle does not look."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..analysis.record import Record, Seen, Spot
 from ..analysis.sites import is_own, own_site
-from ..infer.interpreter.events import ConfigProblem, ConfigRead
+from ..infer import ConfigProblem, ConfigRead
 from .finding import Finding, Named, listed
 
 CODE = "config-field"

@@ -2,19 +2,31 @@
 
 from collections.abc import Iterator
 
+from ..analysis.operands import operands_of
 from ..analysis.record import Record, Request, Site
 from ..analysis.rows import key_text
 from ..analysis.sites import holes_in, origin_of, own_site
-from ..infer import catalog
-from ..infer.domain.keys import leaves_of
-from ..infer.domain.show import show
-from ..infer.domain.text import is_numeric
-from ..infer.domain.values import CONFIG, COUNTER, INDEX, OPAQUE, Sym
+from ..infer import (
+    CONFIG,
+    COUNTER,
+    INDEX,
+    OPAQUE,
+    Input,
+    LoopIndex,
+    Member,
+    Symbol,
+    catalog,
+    is_numeric,
+    leaves_of,
+    show,
+)
 from .finding import Finding, Named, listed
 
 
 def config_named(record: Record) -> Iterator[Finding]:
-    found: list[tuple[Site, Sym, list[Request]]] = [(r, r.read.chosen_by, [r]) for r in record.live if r.read.chosen_by]
+    found: list[tuple[Site, Symbol, list[Request]]] = [
+        (r, r.read.chosen_by, [r]) for r in record.live if r.read.chosen_by
+    ]
     for symbol, site, requests in holes_in(record):
         is_in_leaf = isinstance(site, Request) and site.read.via in catalog.LAYERS
         is_index = symbol.flags & (INDEX | COUNTER) and is_numeric(symbol)
@@ -29,19 +41,17 @@ def config_named(record: Record) -> Iterator[Finding]:
             all_requests += requests
     for site, values, requests in groups.values():
         keys = list(dict.fromkeys(key_text(request.key) for request in requests))
-        subject = (
-            f"the name `{keys[0]}` depends"
-            if len(keys) == 1
-            else f"`{keys[0]}` and {len(keys) - 1:,} more names depend"
-        )
+        subject = f"the name `{keys[0]}` depends"
+        if len(keys) > 1:
+            subject = f"`{keys[0]}` and {len(keys) - 1:,} more names depend"
         advice = "bind a config to get the whole name"
-        if record.world.config is not None:
+        if record.world.configs:
             advice = f"{record.world.config_name} does not supply that, so give it with `set`"
         message = f"{subject} on {listed(values)}; {advice}"
         yield Finding("config-named", "warning", message, site.spot, list(map(Named, keys)), requests)
 
 
-def _has_field(symbol: Sym) -> bool:
-    if symbol.op == "field" and not symbol.args[1].isdecimal():
-        return any(leaf.op == "name" and leaf.args[0] != "self" for leaf in leaves_of(symbol))
-    return symbol.op not in ("loop", "counter") and any(_has_field(arg) for arg in symbol.args if type(arg) is Sym)
+def _has_field(symbol: Symbol) -> bool:
+    if isinstance(symbol, Member) and not symbol.name.isdecimal():
+        return any(isinstance(leaf, Input) and leaf.name != "self" for leaf in leaves_of(symbol))
+    return not isinstance(symbol, LoopIndex) and any(map(_has_field, operands_of(symbol)))

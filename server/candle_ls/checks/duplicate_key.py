@@ -6,16 +6,25 @@ from typing import NamedTuple
 
 from ..analysis.families import shape_text
 from ..analysis.ledger import Ledger
-from ..analysis.record import Fate, Record, Request, Site, Visit
+from ..analysis.operands import is_concrete
+from ..analysis.record import Fate, Record, Request, Site
 from ..analysis.rows import key_text
 from ..analysis.sites import own_site
-from ..infer import catalog
-from ..infer.domain.keys import indices_of, range_of
-from ..infer.domain.show import show_key
-from ..infer.domain.structure import builders_in
-from ..infer.domain.values import COUNTER, OPAQUE, Sym
-from ..infer.interpreter.events import RootMade
-from ..infer.library.candle.reads import fits
+from ..infer import (
+    COUNTER,
+    OPAQUE,
+    LoopIndex,
+    Loops,
+    RootMade,
+    Symbol,
+    builders_in,
+    catalog,
+    conj,
+    fits,
+    implies,
+    indices_of,
+    show_key,
+)
 from .finding import Finding, Named, listed
 from .renaming import Unread, Wanted
 
@@ -43,7 +52,7 @@ def duplicates_on_varmaps(record: Record) -> Iterator[Finding]:
 
 def _has_another_shape(repeat: Repeat) -> bool:
     held = repeat.first.read.shape
-    return held is not None and all(type(one) is int for one in held) and not fits(repeat.again.read.shape, held)
+    return is_concrete(held) and not fits(repeat.again.read.shape, held)
 
 
 def duplicates_in_checkpoint(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
@@ -72,7 +81,7 @@ def _meant(unread: Unread, wanted: Wanted, others: list[Wanted]) -> str | None:
 
 
 def _who(repeat: Repeat) -> str:
-    is_loop = [site.node for site in repeat.first.chain()] == [site.node for site in repeat.again.chain()]
+    is_loop = repeat.first.call_path == repeat.again.call_path
     return "every pass of the loop asks for" if is_loop else "this layer and an earlier one both ask for"
 
 
@@ -83,27 +92,25 @@ def _repeats(record: Record, requests: list[Request]) -> Iterator[Repeat]:
     firsts: dict[object, Request] = {}
     for request in requests:
         key = request.key
-        if type(key) is Sym and key.flags & (OPAQUE | COUNTER):
+        if isinstance(key, Symbol) and key.flags & (OPAQUE | COUNTER):
             continue
         # One line that makes a root may run twice, and then makes two.
-        first = firsts.setdefault(
-            (request.root, bisect_right(starts.get(request.root, []), request.position), key), request
-        )
-        idle = [
-            loop
-            for loop in request.loops
-            if type(loop) is Sym and loop not in indices_of(key) and loop not in outer_loops.get(request.root, ())
-        ]
-        if (
-            first is not request
-            and set(first.guard) <= set(request.guard)
-            and (type(key) is str or _share_loops(first, request))
-        ):
+        run = bisect_right(starts.get(request.root, []), request.position)
+        first = firsts.setdefault((request.root, run, key), request)
+        if first is not request and implies(conj(request.guard), conj(first.guard)) and _share_loops(first, request):
             yield Repeat(first, request)
-        elif any((span := range_of(loop)) is None or len(span[:2]) > 1 for loop in idle) and not any(
-            g.flags & idle[0].flags for g in request.guard
-        ):
+        elif _is_repeated_by_a_loop(request, outer_loops.get(request.root, ())):
             yield Repeat(request, request)
+
+
+def _is_repeated_by_a_loop(request: Request, outer_loops: Loops) -> bool:
+    """By one whose index is not in the key. The outer loops make a new root in each pass."""
+    inner = (loop for loop in request.loops if isinstance(loop, LoopIndex) and loop not in outer_loops)
+    idle = [loop for loop in inner if loop not in indices_of(request.key)]
+    if not any(loop.range is None or len(loop.range[:2]) > 1 for loop in idle):
+        return False
+    may_pick_one_pass = any(part.flags & idle[0].flags for part in request.guard)
+    return not may_pick_one_pass
 
 
 def _share_loops(first: Request, again: Request) -> bool:
@@ -125,19 +132,20 @@ def _parting(repeat: Repeat) -> list[Site]:
     if repeat.first is repeat.again:
         inner_loop = len(repeat.again.loops)
         return ours[max((at for at, site in enumerate(ours) if len(site.visit.loops) < inner_loop), default=0) :]
-    shared = sum(a.visit is b.visit for a, b in zip(ours, theirs, strict=False))
+    shared = len([a for a, b in zip(ours, theirs, strict=False) if a.visit is b.visit])
     return ours[max(shared - 1, 0) :]
 
 
 def _builds_whole_model(record: Record, parting: list[Site]) -> bool:
-    visits: list[Visit] = [site.visit for site in parting[1:2]]
-    return any(
-        {request.key for request in record.requests[visit.first : visit.last]}
-        >= {r.key for r in record.live if r.root in {b.root for b in builders}}
-        for visit in visits
-        if (builders := list(builders_in(visit.invocation.key.args)))
-        and all(builder.prefix is None for builder in builders)
-    )
+    if len(parting) < 2:
+        return False
+    visit = parting[1].visit
+    builders = list(builders_in(visit.inputs))
+    if not builders or any(builder.prefix is not None for builder in builders):
+        return False
+    roots = {builder.root for builder in builders}
+    built = {request.key for request in record.requests[visit.first : visit.last]}
+    return all(request.key in built for request in record.live if request.root in roots)
 
 
 def _site(repeat: Repeat) -> Site:

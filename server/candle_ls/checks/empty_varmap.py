@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..analysis.flatten import is_untouched
 from ..analysis.record import Record
 from ..analysis.sites import own_site
-from ..infer.interpreter.events import RootMade, Training
+from ..infer import RootMade, Training
 from .finding import Finding
 
 _EFFECTS = {
@@ -16,7 +16,7 @@ _EFFECTS = {
 
 def empty_varmaps(record: Record) -> Iterator[Finding]:
     for seen in record.seen(Training):
-        action, varmap, _ = seen.event
+        action, varmap = seen.event.action, seen.event.subject
         if action in _EFFECTS and seen.is_reached and is_untouched(record, varmap, seen.position):
             positions = [request.position for request in record.live if request.root == varmap]
             # In a loop, an earlier pass may have filled it.

@@ -4,10 +4,7 @@ from ..analysis.families import segments_of, shape_text
 from ..analysis.ledger import Ledger
 from ..analysis.record import Record, Request
 from ..analysis.size import counted
-from ..infer.domain.logic import atoms
-from ..infer.domain.show import show_key
-from ..infer.domain.values import Sym
-from ..infer.interpreter.events import Probe
+from ..infer import Probe, Query, atoms, show_key
 from .causes import Cause, Causes
 from .finding import Named, listed
 from .renaming import NORM_NAMES, WEIGHT_NORM, Change
@@ -92,10 +89,10 @@ def _with_shapes(ledger: Ledger, module: str, keys: list[str]) -> str:
 
 def _also_tried(record: Record, request: Request) -> str:
     """The other arms of a fallback, and the probes that sent the code this way."""
-    tests = [atom for site in request.chain() for literal in site.visit.own_guard for atom in atoms(literal)]
-    tests += [atom for literal in request.own_guard for atom in atoms(literal)]
-    probed = (s.event.answer for s in record.seen(Probe) if s.position == request.position and s.is_reached)
-    failed = [atom for atom in (*request.alternatives, *tests, *probed) if type(atom) is Sym and atom.known is False]
-    names = [show_key(atom.args[0]) for atom in failed if atom.op in ("loads", "has") and atom.args[0] != request.key]
+    guards = [part for site in request.chain() for part in site.visit.own_guard]
+    probed = [s.event.answer for s in record.seen(Probe) if s.position == request.position and s.is_reached]
+    tests = [atom for condition in (*guards, *request.own_guard, *probed) for atom in atoms(condition)]
+    failed = [atom for atom in (*request.alternatives, *tests) if isinstance(atom, Query) and atom.fails]
+    names = [show_key(atom.key) for atom in failed if atom.key != request.key]
     names = [name for name in names if not name.startswith("`")]
     return f" (the code also tries {listed(names)}, without success)" if names else ""

@@ -6,8 +6,7 @@ from ..analysis.ledger import Ledger
 from ..analysis.record import Record, Request, Site, Spot, name_spot
 from ..analysis.sites import Placer, common_site
 from ..analysis.trail import pushes_of
-from ..infer.domain.show import show_key
-from ..infer.interpreter.events import Prefix, RootMade
+from ..infer import Prefix, RootMade, show_key
 from ..syntax import ir
 from .causes import Cause, Causes, Group
 from .finding import Finding, Named
@@ -66,34 +65,34 @@ def _by_line(ledger: Ledger, groups: list[Group]) -> Iterable[tuple[Site | None,
     """One wrong name in a block that the encoder and the decoder share is one cause."""
     merged: dict[object, tuple[Site | None, Group]] = {}
     for group in groups:
-        site, (kind, detail) = _site(ledger, group.cause, group.requests), group.cause
-        name = (
-            (detail.old, detail.new)
-            if isinstance(detail, Change)
-            else detail.rpartition(".")[2]
-            if kind == "absent"
-            else detail
-        )
-        merged.setdefault((site and site.node, kind, name), (site, group))[1].members.update(group.members)
+        site = _site(ledger, group.cause, group.requests)
+        _, first = merged.setdefault((site and site.node, group.cause.kind, _wrong_name(group.cause)), (site, group))
+        first.members.update(group.members)
     return merged.values()
+
+
+def _wrong_name(cause: Cause) -> object:
+    """Without the modules above it."""
+    if isinstance(cause.detail, Change):
+        return cause.detail.old, cause.detail.new
+    return cause.detail.rpartition(".")[2] if cause.kind == "absent" else cause.detail
 
 
 def _site(ledger: Ledger, cause: Cause, requests: list[Request]) -> Site | None:
     """The line to change. None is the entry itself."""
     record, first = ledger.record, requests[0]
-    site: Site | None = first
-    if type(change := cause.detail) is Change:
-        pushes = (push for push in pushes_of(record, first) if change.old and change.span.start in push.segments)
-        site = next((push.site for push in pushes), None) or common_site(requests)
-        site = site or (first if change.old or change.context else None)
-    elif cause.kind == "nested":
-        made = next((seen for seen in record.seen(RootMade) if seen.event.root == first.root), None)
-        return made
-    elif cause.kind == "foreign":
-        site = common_site(requests)
-    elif cause.kind == "absent":
-        site = common_site(requests) or first
-    return site
+    if isinstance(change := cause.detail, Change):
+        for push in pushes_of(record, first):
+            if change.old and change.span.start in push.segments:
+                return push.site
+        return common_site(requests) or (first if change.old or change.context else None)
+    if cause.kind == "nested":
+        return next((seen for seen in record.seen(RootMade) if seen.event.root == first.root), None)
+    if cause.kind == "foreign":
+        return common_site(requests)
+    if cause.kind == "absent":
+        return common_site(requests) or first
+    return first
 
 
 def _spot(record: Record, site: Site, requests: list[Request]) -> Spot:

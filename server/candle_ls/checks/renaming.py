@@ -1,20 +1,19 @@
 """Works out which stored tensors were meant: one change of segments that turns many missing keys into unread ones."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
-from ..analysis.families import segments_of
+from ..analysis.families import HOLE, NUMBER_OR_HOLE, segments_of
+from ..analysis.operands import is_concrete
 from ..checkpoints.model import Stored
-from ..infer.library.candle.reads import Shape, fits
+from ..infer import Shape, fits
 
 _MAX_CANDIDATES = 64
 _MAX_TRIED = 6  # changes, for one key
 _ALIKE = 0.6  # a similarity at which the names alone are evidence
 _MARGIN = 0.1  # by which the best change must beat the next
-_NUMBER = re.compile(r"\d+|\{[^{}]*\}")
 _MARK = "\0"
 
 _G, _V = "parametrizations.weight.original0", "parametrizations.weight.original1"
@@ -32,11 +31,11 @@ _SPELLINGS = {
 
 def outline(key: str) -> str:
     """With a mark for each number and each hole."""
-    return _NUMBER.sub(_MARK, key)
+    return NUMBER_OR_HOLE.sub(_MARK, key)
 
 
 def first_member(key: str) -> str:
-    return re.sub(r"\{[^{}]*\}", "0", key) if "{" in key else key
+    return HOLE.sub("0", key) if "{" in key else key
 
 
 def _features(key: str) -> list[tuple[str, ...]]:
@@ -44,7 +43,7 @@ def _features(key: str) -> list[tuple[str, ...]]:
     segments = key.split(".")
     return [
         ("indices", *filter(str.isdecimal, segments)),
-        ("numbers", *_NUMBER.findall(key)),
+        ("numbers", *NUMBER_OR_HOLE.findall(key)),
         ("ending", *segments[-2:]),
     ]
 
@@ -87,9 +86,9 @@ class Change(NamedTuple):
         own, old, new = ".".join(segments[span.start : span.stop]), ".".join(self.old), ".".join(self.new)
         if outline(".".join(segments[: span.stop])) != outline(".".join(self.context + self.old)):
             return None
-        if new and _NUMBER.findall(new) == _NUMBER.findall(old):
-            numbers = iter(_NUMBER.findall(own))
-            new = _NUMBER.sub(lambda _: next(numbers), new)
+        if new and NUMBER_OR_HOLE.findall(new) == NUMBER_OR_HOLE.findall(old):
+            numbers = iter(NUMBER_OR_HOLE.findall(own))
+            new = NUMBER_OR_HOLE.sub(lambda _: next(numbers), new)
         elif new and own != old:
             return None
         segments[span.start : span.stop] = [new] if self.new else []
@@ -101,9 +100,10 @@ class Change(NamedTuple):
         if not old or not new:
             return 0.9
         initials = self.old[-1][:1].lower() == self.new[-1].rpartition("_")[2][:1].lower() or old[0] == new[0]
+        signs = [sign for sign in (initials, old in new or new in old) if sign]
         # A long span looks alike through its middle, but is really two changes.
         spanned = min(len(self.old), len(self.new)) - 1
-        return SequenceMatcher(None, old, new).ratio() + 0.2 * (initials + (old in new or new in old) - spanned)
+        return SequenceMatcher(None, old, new).ratio() + 0.2 * (len(signs) - spanned)
 
 
 class Wanted(NamedTuple):
@@ -129,9 +129,10 @@ class Unread:
         """The kind of the other spelling that is stored, and that key."""
         for kind, spellings in _SPELLINGS.items():
             for ours, theirs, has_same_shape in spellings:
-                if f".{key}".endswith(f".{ours}") and self.has(
-                    other := key.removesuffix(ours) + theirs, shape if has_same_shape else None
-                ):
+                if not f".{key}".endswith(f".{ours}"):
+                    continue
+                other = key.removesuffix(ours) + theirs
+                if self.has(other, shape if has_same_shape else None):
                     return kind, other
         return None
 
@@ -147,25 +148,21 @@ class Unread:
     ) -> Change | None:
         """None unless one change stands out, by the keys that it explains or by its likeness."""
         key = first_member(wanted.key)
-        changes = sorted(
-            {Change.between(key, stored) for stored in self._candidates(key, wanted.shape) if not is_excluded(stored)},
-            key=lambda c: (-c.likeness, c),
-        )
-        scored = sorted(
-            (
-                (sum(self.after(change, other) is not None for other in others) or 1, change.likeness, change)
-                for change in changes[:_MAX_TRIED]
-            ),
-            reverse=True,
-        )
+        candidates = (stored for stored in self._candidates(key, wanted.shape) if not is_excluded(stored))
+        changes = {Change.between(key, stored) for stored in candidates}
+        likeliest = sorted(changes, key=lambda change: (-change.likeness, change))[:_MAX_TRIED]
+        scored = sorted(((self._explained(one, others), one.likeness, one) for one in likeliest), reverse=True)
         if not scored:
             return None
         count, likeness, best = scored[0]
         lead = likeness - scored[1][1] if len(scored) > 1 and scored[1][0] == count else 1
-        is_shape_known = wanted.shape is not None and all(type(dimension) is int for dimension in wanted.shape)
         is_whole = all(self.after(best, other) for other in others if best.apply(other.key))
-        is_evident = likeness >= _ALIKE or count > 2 or (is_shape_known and is_whole and lead >= 2 * _MARGIN)
+        is_evident = likeness >= _ALIKE or count > 2 or (is_concrete(wanted.shape) and is_whole and lead >= 2 * _MARGIN)
         return best if lead >= _MARGIN and is_evident else None
+
+    def _explained(self, change: Change, others: Sequence[Wanted]) -> int:
+        """How many keys a change explains. It explains at least the one that it was made from."""
+        return max(len([other for other in others if self.after(change, other) is not None]), 1)
 
     def next_in_series(self, wanted: Wanted) -> Change | None:
         """To the first key that differs only in a number."""

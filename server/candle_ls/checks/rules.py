@@ -1,12 +1,12 @@
 """Runs every rule on a record, and merges the findings of several records."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
-from typing import cast
+from typing import Generic, TypeVar
 
 from ..analysis.ledger import ledgers_of
-from ..analysis.record import Record, Site, name_spot
+from ..analysis.record import Record, Site, name_spot, per_record
 from ..analysis.settings import Level, Settings
 from ..analysis.sites import is_own
 from .allow import is_allowed
@@ -29,6 +29,7 @@ from .unverified import gaps, idle_binding
 from .variable_updates import variable_updates
 
 _log = logging.getLogger(__name__)
+Kept = TypeVar("Kept")
 ABOUT_THE_UNKNOWN = ("config-named", "conditional-tensor", "unresolved-key")
 _FOR_FAULTS = (
     config_fields,
@@ -41,18 +42,16 @@ _FOR_FAULTS = (
 )
 
 
+@per_record
 def findings_of(record: Record) -> list[Finding]:
     """Before settings and `allow` comments."""
-    if Finding not in record.derived:
-        faults = _run((*_FOR_FAULTS, _against_checkpoints), record)
-        found = [finding for finding in faults if not any(map(_is_unfinished, finding.sites[:1]))]
-        has_error = any(finding.severity == "error" for finding in found)
-        if not has_error:
-            found += _run((gaps if record.has_verdict else idle_binding,), record)
-        if not any(finding.code == UNVERIFIED for finding in found):  # a gap says what these would, and more
-            found += _run((config_named, unresolved_keys), record)
-        record.derived[Finding] = found + _run((conditional_tensors,), record)
-    return cast(list[Finding], record.derived[Finding])
+    faults = _run((*_FOR_FAULTS, _against_checkpoints), record)
+    found = [finding for finding in faults if not any(map(_is_unfinished, finding.sites[:1]))]
+    if not any(finding.severity == "error" for finding in found):
+        found += _run((gaps if record.has_verdict else idle_binding,), record)
+    if not any(finding.code == UNVERIFIED for finding in found):  # a gap says what these would, and more
+        found += _run((config_named, unresolved_keys), record)
+    return found + _run((conditional_tensors,), record)
 
 
 def _run(rules: Iterable[Callable[[Record], Iterable[Finding]]], record: Record) -> list[Finding]:
@@ -77,7 +76,8 @@ def _against_checkpoints(record: Record) -> Iterator[Finding]:
         yield from unreadable_tensors(ledger)
         yield from uneven_shards(ledger)
         yield from duplicates_in_checkpoint(ledger, unread)
-        yield from () if is_refused else unused_tensors(ledger, unread)
+        if not is_refused:
+            yield from unused_tensors(ledger, unread)
 
 
 def _is_unfinished(site: Site) -> bool:
@@ -100,22 +100,37 @@ def level_of(finding: Finding, record: Record, settings: Settings) -> Level:
     return settings.level(finding.code, package) or finding.severity
 
 
+class OnePerPlace(Generic[Kept]):
+    """Several entries may give one place the same kind of finding, each with its own keys.
+
+    The first source to report a code at a place owns it. Another source adds its findings there only if they are
+    decisive, and never one with the same message.
+    """
+
+    def __init__(self) -> None:
+        self._owners: dict[Hashable, object] = {}
+        self._kept: dict[tuple[Hashable, str], Kept] = {}
+
+    def offer(self, finding: Kept, source: object, code_at_place: Hashable, message: str, is_decisive: bool) -> None:
+        if self._owners.setdefault(code_at_place, source) == source or is_decisive:
+            self._kept.setdefault((code_at_place, message), finding)
+
+    def kept(self) -> list[Kept]:
+        return list(self._kept.values())
+
+
 def reported(records: Iterable[Record], settings: Settings) -> list[tuple[Finding, Record]]:
     """One finding for each place. What a binding has decided is not reported as unknown for another entry."""
     records = sorted(dict.fromkeys(records), key=lambda record: not record.is_bound)
     decided = {code for record in records if record.is_bound for code in record.visited}
-    unique: dict[object, tuple[Finding, Record]] = {}
-    owners: dict[object, Record] = {}
+    unique = OnePerPlace[tuple[Finding, Record]]()
     for record in records:
         for finding in findings_of(record):
             is_unknown = finding.code in ABOUT_THE_UNKNOWN
             if is_unknown and not record.is_bound and finding.spot.declared in decided:
                 continue
             if (level := level_of(finding, record, settings)) != "off":
-                owner = owners.setdefault((finding.code, finding.place), record)
-                # Several entries may give one place the same kind of finding, each with its own keys.
-                if owner is record or record.has_verdict or finding.severity == "error":
-                    unique.setdefault(
-                        (finding.code, finding.place, finding.message), (replace(finding, severity=level), record)
-                    )
-    return list(unique.values())
+                shown = replace(finding, severity=level), record
+                is_decisive = record.has_verdict or finding.severity == "error"
+                unique.offer(shown, record, (finding.code, finding.place), finding.message, is_decisive)
+    return unique.kept()

@@ -8,9 +8,7 @@ from ..analysis.ledger import Ledger
 from ..analysis.record import Fate, Request, Site, Spot
 from ..analysis.sites import Placer
 from ..analysis.size import counted
-from ..infer import catalog
-from ..infer.domain.show import show_key
-from ..infer.library.candle.reads import Shape, fits
+from ..infer import Shape, catalog, fits, show, show_key
 from ..syntax import ir
 from .call_text import argument_text, code_of, dimension_spans, text_at
 from .finding import Finding, Named, listed
@@ -97,7 +95,7 @@ def _shapes(ledger: Ledger, request: Request) -> tuple[Shape, tuple[int, ...]]:
 def _differing(wanted: Shape, stored: tuple[int, ...]) -> list[int]:
     if len(wanted) != len(stored):
         return []
-    return [at for at, dimension in enumerate(wanted) if type(dimension) is int and dimension != stored[at]]
+    return [at for at, dimension in enumerate(wanted) if isinstance(dimension, int) and dimension != stored[at]]
 
 
 def _is_transposed(wanted: Shape, stored: tuple[int, ...]) -> bool:
@@ -109,11 +107,11 @@ def _explanation(request: Request, wanted: Shape, stored: tuple[int, ...], layou
         return ": the file stores this weight as [inputs, outputs], so load it in that shape and transpose it"
     if layout:
         return ": the first two dimensions are in the opposite order"
-    at = next(iter(_differing(wanted, stored)), None)
-    expression = None if at is None else _expression(request, at)
-    return (
-        f": `{expression}` is {wanted[at]}" if at is not None and expression and expression != str(wanted[at]) else ""
-    )
+    differing = _differing(wanted, stored)
+    if not differing:
+        return ""
+    expression, value = _expression(request, differing[0]), show(wanted[differing[0]])
+    return f": `{expression}` is {value}" if expression and expression != value else ""
 
 
 def _expression(request: Request, at: int) -> str | None:

@@ -5,14 +5,26 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..analysis.configs import is_same_symbol
+from ..analysis.operands import is_settable, operands_of
 from ..analysis.record import Record, Spot
 from ..analysis.sites import is_own, own_site
 from ..analysis.success import is_run_time
-from ..infer.domain.keys import MAX_MEMBERS, leaves_of, range_of
-from ..infer.domain.show import show
-from ..infer.domain.values import CONFIG, Sym, Value
-from ..infer.interpreter.events import ConfigRead
-from ..project.definitions import Code
+from ..infer import (
+    MAX_MEMBERS,
+    ConfigRead,
+    Happens,
+    Input,
+    Item,
+    LoopIndex,
+    Member,
+    Named,
+    Payload,
+    PrefixHole,
+    Symbol,
+    Unknown,
+    Widened,
+    show,
+)
 
 ACCEPT = "accept the gap with `// candle-ls: allow(unverified)`"
 _CALLEE = re.compile(rb"[\w:.]*")
@@ -28,64 +40,74 @@ class Explanation(NamedTuple):
     spot: Spot | None = None
 
 
-def explain(record: Record, values: Iterable[Value]) -> Explanation | None:
+def explain(record: Record, values: Iterable[object]) -> Explanation | None:
     """The first cause among all that these values depend on."""
     found = (one for value in values for one in _explanations(record, value, None))
     return min(found, key=lambda explanation: explanation.rank, default=None)
 
 
-def _explanations(record: Record, value: Value, name: str | None) -> Iterator[Explanation]:
+def _explanations(record: Record, value: object, name: str | None) -> Iterator[Explanation]:
     """The name is that of the variable that holds the value."""
-    if type(value) is not Sym:
-        return
-    if value.op == "loop":
-        yield from _of_loop(record, value)
-    elif value.op in ("let", "prefix"):
-        yield from _explanations(record, value.args[1], name or (show(value) if value.op == "let" else None))
-    elif value.op in ("field", "item", "inner") and type(value.args[0]) is Sym:
-        is_settable = all(leaf.op in ("name", "let") for leaf in leaves_of(value))
-        for part in value.args:
-            yield from _explanations(record, part, name or (show(value) if is_settable else None))
-    elif next(leaves_of(value)) is value:
-        yield _of_leaf(record, value, name)
-    else:
-        for part in value.args:
-            yield from _explanations(record, part, None)
+    match value:
+        case LoopIndex():
+            yield from _of_loop(record, value)
+        case Named():
+            yield from _explanations(record, value.value, name or value.name)
+        case PrefixHole(builder=Symbol()):
+            yield from _explanations(record, value.builder, name)
+        case Member() | Item(base=Symbol()) | Payload(base=Symbol()):
+            if name is None and is_settable(value):
+                name = show(value)
+            for operand in operands_of(value):
+                yield from _explanations(record, operand, name)
+        case Symbol() if value.is_leaf:
+            yield _of_leaf(record, value, name)
+        case Symbol():
+            for operand in operands_of(value):
+                yield from _explanations(record, operand, None)
 
 
-def _of_loop(record: Record, index: Sym) -> Iterator[Explanation]:
-    _, start, end, _ = index.args
-    yield from _explanations(record, start, None)
-    yield from _explanations(record, end, None)
-    span = range_of(index)
+def _of_loop(record: Record, index: LoopIndex) -> Iterator[Explanation]:
+    yield from _explanations(record, index.start, None)
+    yield from _explanations(record, index.end, None)
+    span = index.range
     if span is not None and span.stop - span.start > MAX_MEMBERS:
         yield Explanation(1, index, f"a loop has more than {MAX_MEMBERS:,} passes, which is the limit", ACCEPT)
     else:
         yield Explanation(4, index, f"it is not known which values `{show(index)}` takes in its loop", ACCEPT)
 
 
-def _of_leaf(record: Record, leaf: Sym, name: str | None) -> Explanation:
-    if leaf.op == "given":
-        return Explanation(0, leaf, f"the entry is called with {leaf.args[1]}", "write `prefix` in the binding")
-    if leaf.op == "name" and leaf.flags & CONFIG:
-        return _of_input(record, leaf, name or show(leaf))
-    if leaf.op in ("call", "unknown"):
-        origin = f"`{leaf.args[0]}`, which is not followed" if leaf.op == "call" else leaf.args[0]
-        if is_run_time(leaf):
-            origin = f"`{leaf.args[0]}` at run time"
-        subject = f"`{name}`" if name else "a value"
-        remedy = fetch_remedy(record, leaf.args[0]) or (_set_remedy(name) if name else ACCEPT)
-        return Explanation(2, leaf.args[:3], f"{subject} comes from {origin}", remedy, _spot_of(leaf))
-    if leaf.op in ("counter", "changed"):
-        return Explanation(5, leaf, f"`{show(leaf)}` changes in a loop whose passes are not known", ACCEPT)
+def _of_leaf(record: Record, leaf: Symbol, name: str | None) -> Explanation:
+    match leaf:
+        case PrefixHole(builder=str(described)):
+            return Explanation(0, leaf, f"the entry is called with {described}", "write `prefix` in the binding")
+        case Input():
+            return _of_input(record, leaf, name or leaf.name)
+        case Unknown():
+            return _of_unknown(record, leaf, name)
+        case Happens():
+            return Explanation(5, leaf, "it is not known whether that is so", ACCEPT)
+        case Widened():
+            return Explanation(5, leaf, f"`{leaf.name}` changes in a loop whose passes are not known", ACCEPT)
     return Explanation(6, leaf, f"`{name or show(leaf)}` is not known", ACCEPT)
 
 
-def _of_input(record: Record, leaf: Sym, name: str) -> Explanation:
+def _of_unknown(record: Record, leaf: Unknown, name: str | None) -> Explanation:
+    origin = leaf.reason
+    if is_run_time(leaf):
+        origin = f"`{leaf.reason}` at run time"
+    elif leaf.is_call:
+        origin = f"`{leaf.reason}`, which is not followed"
+    subject = f"`{name}`" if name else "a value"
+    remedy = fetch_remedy(record, leaf.reason) or (_set_remedy(name) if name else ACCEPT)
+    return Explanation(2, (leaf.reason, leaf.site), f"{subject} comes from {origin}", remedy, _spot_of(leaf))
+
+
+def _of_input(record: Record, leaf: Symbol, name: str) -> Explanation:
     if is_run_time(leaf):
         return Explanation(3, name, f"`{name}` is chosen at run time", _set_remedy(name))
     world = record.world
-    if world.config is None:
+    if not world.configs:
         remedy = "add `config` to the binding, or pass --config"
         return Explanation(1, leaf, f"`{name}` is not known without a config", remedy)
     for seen in record.seen(ConfigRead):
@@ -107,9 +129,9 @@ def fetch_remedy(record: Record, text: str) -> str | None:
     return crate and f"run `cargo fetch` to get the source of {crate.replace('_', '-')}"
 
 
-def _spot_of(leaf: Sym) -> Spot | None:
-    match leaf.args:
-        case (_, Code() as code, int(start), *_) if is_own(code) and start > 0:
+def _spot_of(leaf: Unknown) -> Spot | None:
+    match leaf.site:
+        case (code, start) if is_own(code) and start > 0:
             callee = _CALLEE.match(code.item.text, start)
             return Spot(code, start, callee.end() if callee else start)
     return None

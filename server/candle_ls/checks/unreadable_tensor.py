@@ -7,8 +7,7 @@ from ..analysis.ledger import Ledger
 from ..analysis.readability import whole_file_obstacle
 from ..analysis.record import Request, name_spot
 from ..analysis.sites import Placer, own_site
-from ..infer import catalog
-from ..infer.interpreter.events import RootMade
+from ..infer import RootMade, catalog, show
 from .finding import Finding, Named, listed
 
 CODE = "missing-tensor"
@@ -48,9 +47,9 @@ def uneven_shards(ledger: Ledger) -> Iterator[Finding]:
         first, keys = requests[0], [key for request in requests for key in request.read.members or ()]
         assert first.read.shard
         (axis, parts), stored = first.read.shard, ledger.tensors[keys[0]].shape
-        reason = f"its dimension {axis} cannot be split into {parts} equal shards"
-        if axis > 1:
-            reason = f"candle splits only dimension 0 or 1 into shards, and the code asks for dimension {axis}"
+        reason = f"its dimension {show(axis)} cannot be split into {show(parts)} equal shards"
+        if isinstance(axis, int) and axis > 1:
+            reason = f"candle splits only dimension 0 or 1 into shards, and the code asks for dimension {show(axis)}"
         others = f" (also {listed(keys[1:])})" if keys[1:] else ""
         message = f"`{keys[0]}` is {shape_text(stored)} in {ledger.checkpoint.name}, and {reason}{others}"
         yield Finding("shape-mismatch", "error", message, placer.site(first).spot, list(map(Named, keys)), requests)

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from ..analysis.record import Record, Seen
 from ..analysis.sites import own_site
-from ..infer.domain.structure import carries_builder
-from ..infer.interpreter.events import Lost, Training
+from ..infer import Lost, Training, carries_builder
 from ..project.definitions import Function
 from .finding import Finding
 
@@ -31,7 +30,7 @@ def untracked_vars(record: Record) -> Iterator[Finding]:
 def _is_parameter(seen: Seen[Training]) -> bool:
     """It is made while a model is built, and the model does not update it itself as it would a statistic."""
     is_in_constructor = isinstance(seen.code, Function) and seen.code.owner and not seen.code.signature.is_method
-    if not is_in_constructor and not any(carries_builder(site.visit.invocation.key.args) for site in seen.chain()):
+    if not is_in_constructor and not any(carries_builder(site.visit.inputs) for site in seen.chain()):
         return False
     item = seen.code.item
     holder = _HOLDER.search(item.text[max(seen.node.start - 200, 0) : seen.node.start])

@@ -7,7 +7,7 @@ from fnmatch import translate
 from glob import escape
 
 from ..analysis.ledger import Ledger
-from ..analysis.record import LIVE, Request, Spot, name_spot
+from ..analysis.record import LIVE, Record, Request, Spot, name_spot
 from ..analysis.rows import key_text
 from ..analysis.sites import Placer, common_site
 from .finding import Finding, Named, listed
@@ -57,12 +57,7 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
     beside = [(one, [r for module in one.modules for r in readers.get(module, ())]) for one in _branches(keys, readers)]
     placer = Placer(record, (request for branch, requests in beside if branch.is_leaf for request in requests))
     for branch, requests in beside:
-        site = (common_site(requests) or (requests[0] if branch.is_leaf else None)) if requests else None
-        spot = (
-            (placer if branch.is_leaf else Placer(record, requests)).site(site).spot
-            if site
-            else name_spot(record.entry)
-        )
+        spot = _spot_beside(record, branch, requests, placer)
         apart = outline(branch.pattern) if _stands_apart(branch, tops) else None
         groups.setdefault((spot, apart), []).append((branch, requests if branch.is_leaf else []))
     for (spot, apart), group in groups.items():
@@ -75,6 +70,15 @@ def unused_tensors(ledger: Ledger, unread: Unread) -> Iterator[Finding]:
         yield Finding(
             CODE, "information" if apart else "warning", message, spot, list(map(Named, keys)), siblings, patterns
         )
+
+
+def _spot_beside(record: Record, branch: _Branch, requests: list[Request], leaf_placer: Placer) -> Spot:
+    """The call that reads the module in which the branch is left out."""
+    if requests and branch.is_leaf:
+        return leaf_placer.site(common_site(requests) or requests[0]).spot
+    if requests and (site := common_site(requests)):
+        return Placer(record, requests).site(site).spot
+    return name_spot(record.entry)
 
 
 def _reads_nothing(ledger: Ledger, unread: Unread) -> bool:

@@ -8,11 +8,7 @@ from ..analysis.record import LIVE, Fate, Record, Request, Seen, Site, Spot, nam
 from ..analysis.rows import key_text
 from ..analysis.sites import own_site
 from ..analysis.success import is_run_time
-from ..infer import catalog
-from ..infer.domain.logic import atoms, can_hold, conj
-from ..infer.domain.show import show
-from ..infer.domain.values import Guard, Root, Sym
-from ..infer.interpreter.events import ConfigRead, Lost, Probe, RootMade, Training
+from ..infer import ConfigRead, Guard, Lost, Probe, Root, RootMade, Symbol, Training, atoms, catalog, conj, show
 from .finding import Finding, Named, listed
 from .unknowns import ACCEPT, Explanation, explain, fetch_remedy
 
@@ -27,7 +23,7 @@ def gaps(record: Record) -> Iterator[Finding]:
 
     @cache
     def leads_to_success(guard: Guard) -> bool:
-        return can_hold(conj([record.success, *guard]))
+        return conj([record.success, *guard]) is not False
 
     asked = [r for r in record.requests if r.fate is not Fate.SKIPPED and leads_to_success(r.guard)]
     live = [request for request in asked if request.fate in LIVE]
@@ -39,8 +35,8 @@ def gaps(record: Record) -> Iterator[Finding]:
     found += _thinned_maps(asked, bound)
     found += _doubtful_reads(record, bound)
     found += _unknown_values(record, bound)
-    found = found or list(_unknown_conditions(record))
-    if not found and (record.always_fails or not can_hold(record.success)):
+    found = found or list(_unknown_conditions(record)) or list(_failing_arms(record, bound))
+    if not found and (record.always_fails or record.success is False):
         message = "no way through this function is known to succeed, and candle-ls cannot say why; please report it"
         found.append(_gap(message, name_spot(record.entry)))
     probed = [seen.event.root for seen in record.seen(Probe) if seen.is_reached and leads_to_success(seen.guard)]
@@ -56,10 +52,18 @@ def idle_binding(record: Record) -> Iterator[Finding]:
         return
     if not record.requests:
         yield from list(_lost_builders(record, record.seen(Lost))) or [_asks_for_nothing(record)]
-    elif binding.config and not any(map(_is_of_the_config, record.seen(ConfigRead))):
-        name, entry = record.world.config_name, record.entry.short_name
-        message = f"{name} is not used: `{entry}` takes no type that serde reads it into, and is not seen to parse it"
-        yield _gap(f"{message}; name a function that takes the config as the entry", name_spot(record.entry))
+    elif binding.config:
+        used = {seen.event.file_name for seen in record.seen(ConfigRead) if _is_of_the_config(seen)}
+        yield from (_unused_config(record, file.name) for file in record.world.configs if file.name not in used)
+
+
+def _unused_config(record: Record, name: str) -> Finding:
+    entry = record.entry.short_name
+    if len(record.world.configs) > 1:
+        message = f"{name} is not used: no parameter or parse of `{entry}` is known to take this file and no other"
+        return _gap(f"{message}; name the file after the parameter that takes it", name_spot(record.entry))
+    message = f"{name} is not used: `{entry}` takes no type that serde reads it into, and is not seen to parse it"
+    return _gap(f"{message}; name a function that takes the config as the entry", name_spot(record.entry))
 
 
 def _is_of_the_config(seen: Seen[ConfigRead]) -> bool:
@@ -188,7 +192,7 @@ def _doubtful_reads(record: Record, bound: list[Request]) -> Iterator[Finding]:
         if read.guessed_for:
             reason = f"the source of {read.guessed_for} is not on this machine; run `cargo fetch`"
             groups.setdefault(reason, []).append(request)
-        elif obstacle := next(filter(None, map(obstacles.get, read.members or ())), None) if obstacles else None:
+        elif obstacles and (obstacle := next(filter(None, map(obstacles.get, read.members or ())), None)):
             groups.setdefault(f"{obstacle.reason}; try it, and then {ACCEPT}", []).append(request)
     for reason, requests in groups.items():
         yield _gap(f"{_subject(requests)} cannot be checked: {reason}", own_site(requests[0]).spot, requests)
@@ -198,8 +202,8 @@ def _unknown_values(record: Record, bound: list[Request]) -> Iterator[Finding]:
     groups: dict[object, tuple[Explanation, list[Request]]] = {}
     for request in bound:
         read = request.read
-        unknown = [part for part in read.shard or read.shape or () if type(part) is not int]
-        if read.status == "unsure" and type(read.key) is Sym and not (read.guessed_for and not unknown):
+        unknown: list[object] = [part for part in read.shard or read.shape or () if not isinstance(part, int)]
+        if read.status == "unsure" and isinstance(read.key, Symbol) and not (read.guessed_for and not unknown):
             unknown = [read.key, *request.loops, *unknown]
         if explanation := explain(record, unknown):
             groups.setdefault(explanation.source, (explanation, []))[1].append(request)
@@ -209,6 +213,30 @@ def _unknown_values(record: Record, bound: list[Request]) -> Iterator[Finding]:
         yield _gap(
             f"{subject} cannot be checked, because {reason}; {remedy}", spot or own_site(requests[0]).spot, requests
         )
+
+
+def _failing_arms(record: Record, bound: list[Request]) -> Iterator[Finding]:
+    """A checkpoint is meant for an arm that fails, if it has tensors of that arm alone and none of another's."""
+    if isinstance(record.success, bool):
+        return
+    read_anyway = {key for request in bound for key in request.read.members or ()}
+    guards_that_load = {conj(request.guard) for request in bound if request.read.status == "found"}
+    arms: dict[Guard, list[Request]] = {}
+    for request in record.requests:
+        if request.fate is not Fate.SKIPPED and conj([record.success, *request.guard]) is False:
+            arms.setdefault(request.guard, []).append(request)
+    for guard, requests in arms.items():
+        stored = (r for r in requests if r.read.status in ("found", "mismatch"))
+        own = next((r for r in stored if not read_anyway.issuperset(r.read.members or ())), None)
+        failing = next((r for r in requests if r.read.status in ("missing", "mismatch")), None)
+        if own and failing and all(conj([other, *guard]) is not False for other in guards_that_load):
+            problem = "is missing" if failing.read.status == "missing" else "has another shape"
+            message = (
+                f"the checkpoint has `{key_text(own.key)}`, which is read only when `{show(conj(guard))}`, "
+                f"and that way fails because `{key_text(failing.key)}` {problem}; "
+                "choose the way with `set` in the binding, or with --set"
+            )
+            yield _gap(message, own_site(failing).spot, [failing])
 
 
 def _unknown_conditions(record: Record) -> Iterator[Finding]:

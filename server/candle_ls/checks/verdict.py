@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple
 
 from ..analysis.record import Record
 from ..analysis.size import counted
-from ..infer.domain.logic import conj
-from ..infer.domain.show import show
+from ..infer import conj, show
 from .rules import findings_of, level_of
 from .unverified import CODE as UNVERIFIED
 
@@ -37,7 +36,7 @@ def verdict_of(record: Record) -> Verdict | None:
 
 
 def _qualifiers(record: Record, accepted: int) -> Iterator[str]:
-    prefixes = dict.fromkeys(origin.prefix for origin in record.world.given.values() if type(origin.prefix) is str)
+    prefixes = dict.fromkeys(origin.prefix for origin in record.world.given.values() if isinstance(origin.prefix, str))
     if prefixes and record.binding and record.binding.prefix is None:
         yield "under " + " and ".join(f"`{prefix}`" for prefix in prefixes)
     if (arm := conj([*record.world.facts, record.success])) not in (True, False):

@@ -12,12 +12,14 @@ _EXAMPLES = {
     "check": ["check --entry Bert::load --checkpoint model.safetensors", "check --strict --format github"],
     "where": ["where model.layers.3.mlp.up_proj.weight", 'where "cannot find tensor lm_head.weight" src'],
     "size": ["size --set cfg.num_hidden_layers=2", "size --config config.json --dtype f16 --exclude norm"],
+    "dump": ["dump --entry Llama::load", "dump --entry Bert::load --checkpoint model.safetensors"],
 }
 _PURPOSES = {
     "keys": "list the tensors of each entry",
     "check": "report what is wrong or not known",
     "where": "show the calls that ask for a key",
     "size": "count parameters, buffers and bytes",
+    "dump": "show how one entry is read and evaluated",
 }
 _EXIT_STATUSES = """
 
@@ -35,7 +37,7 @@ class Options:
     path: Path = Path()
     key: str = ""
     entry: str | None = None
-    config: str | None = None
+    config: list[str] = field(default_factory=list)
     checkpoint: list[str] = field(default_factory=list)
     prefix: str | None = None
     set: list[tuple[str, str]] = field(default_factory=list)
@@ -82,12 +84,15 @@ def _add_options(command: argparse.ArgumentParser, name: str) -> None:
     if name == "where":
         add("key", metavar="KEY", help="a key, a part of one, or candle's error message")
     add("path", metavar="PATH", nargs="?", type=Path, default=Path(), help="a workspace, crate or file (default: here)")
-    add("--entry", metavar="NAME", help="the end of a function's path, such as Llama::load")
-    add("--config", metavar="FILE", help="the model's config.json (default: the one beside the checkpoint)")
+    add("--entry", metavar="NAME", required=name == "dump", help="the end of a function's path, such as Llama::load")
+    configs = "a JSON, YAML or TOML config; may be repeated (default: the config.json beside the checkpoint)"
+    add("--config", metavar="FILE", action="append", default=[], help=configs)
     sources = "a file, a shard index, a folder, or hf://org/name[@revision][/file]; may be repeated"
     add("--checkpoint", metavar="SRC", action="append", default=[], help=sources)
     add("--prefix", metavar="P", help="the prefix of the builder that the entry is given")
     add("--set", metavar="NAME=VALUE", action="append", default=[], type=_assignment, help="fix one symbol")
+    if name == "dump":
+        return
     add("--include", metavar="S", action="append", default=[], help="keep only the keys that contain any S")
     add("--exclude", metavar="S", action="append", default=[], help="then drop the keys that contain any S")
     add("--format", choices=("text", "json", *_FORMATS.get(name, ())), default="text")

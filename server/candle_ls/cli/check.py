@@ -13,7 +13,7 @@ from ..analysis.ledger import ledgers_of
 from ..analysis.record import Record
 from ..analysis.size import counted
 from ..checks.finding import SEVERITIES, Finding
-from ..checks.rules import reported
+from ..checks.rules import OnePerPlace, reported
 from ..checks.unverified import CODE as UNVERIFIED
 from ..checks.verdict import Kind, Verdict, verdict_of
 from ..ide.escape import printable
@@ -123,13 +123,11 @@ def _compared(records: list[Record]) -> Iterator[_Compared]:
 
 
 def _merged(shares: list[list[_Shown]]) -> list[_Shown]:
-    """Where several shares have a finding on one shared helper, the first entry's stands, as within a share."""
-    owners: dict[object, int] = {}
-    unique: dict[object, _Shown] = {}
+    unique = OnePerPlace[_Shown]()
     for finding, share in sorted((finding, number) for number, own in enumerate(shares) for finding in own):
-        if owners.setdefault((finding.place, finding.code), share) == share or SEVERITIES[finding.rank] == "error":
-            unique.setdefault((finding.place, finding.code, finding.message), finding)
-    return list(unique.values())
+        is_error = SEVERITIES[finding.rank] == "error"
+        unique.offer(finding, share, (finding.code, finding.place), finding.message, is_error)
+    return unique.kept()
 
 
 def _column(place: Place) -> int:
@@ -173,7 +171,8 @@ def _as_text(selection: Selection, terminal: Terminal, finding: Finding) -> Iter
     )
     suggested = [named for named in finding.keys if named.suggest]
     notes = [f"help: `{key}` is probably `{meant}`" for key, meant in suggested[:_MAX_SUGGESTIONS]]
-    notes += [f"help: --format json lists all {len(suggested):,}"] * (len(suggested) > _MAX_SUGGESTIONS)
+    if len(suggested) > _MAX_SUGGESTIONS:
+        notes.append(f"help: --format json lists all {len(suggested):,}")
     if finding.severity in ("error", "warning"):
         notes += [f"note: {text} at {selection.shown(other.file.path)}:{other.line}" for other, text in finding.related]
     yield from (styled(f"{margin} = ", "gutter") + styled(note) for note in notes)

@@ -8,9 +8,9 @@ from ..analysis.inputs import HUB, InputError
 from ..analysis.ledger import ledgers_of
 from ..analysis.record import Record
 from ..analysis.settings import Binding
-from ..analysis.workspace import Workspace
+from ..analysis.workspace import Workspace, first_few
 from ..checks.config_field import SETTING
-from ..infer.interpreter.events import ConfigRead
+from ..infer import ConfigRead
 from ..project.definitions import Function
 from .arguments import Options
 from .terminal import Terminal
@@ -36,9 +36,10 @@ class Flags:
         if not entries:
             raise InputError("; ".join([f"no function in {options.path} loads tensors", *workspace.notices()]))
         counts = {entry: sum(len(ledger.read) for ledger in ledgers_of(workspace.record(entry))) for entry in entries}
-        best = [entry for entry, count in counts.items() if count == max(counts.values())]
+        most = max(counts.values())
+        best = [entry for entry, count in counts.items() if count == most]
         if len(best) > 1:
-            names = ", ".join("::".join(entry.path[1:]) for entry in best[:6]) + ", …" * (len(best) > 6)
+            names = first_few(["::".join(entry.path[1:]) for entry in best])
             raise InputError(
                 workspace.record(best[0]).problem or f"say with --entry which function loads the checkpoint: {names}"
             )
@@ -60,7 +61,7 @@ class Flags:
         return replace(
             old,
             checkpoint=sources or old.checkpoint,
-            config=self._from(old.folder, options.config) if options.config else old.config,
+            config=tuple(self._from(old.folder, path) for path in options.config if path) or old.config,
             prefix=old.prefix if options.prefix is None else options.prefix,
             fixed=tuple(dict([*old.fixed, *options.set]).items()),
             is_certain=is_certain,
@@ -79,7 +80,7 @@ class Flags:
             reason = (
                 f"; the closest is `{closest.type_name}`, for which {closest.problems[0].message}" if closest else ""
             )
-            raise InputError(f"--config: {self._options.config} fits no entry{reason}")
+            raise InputError(f"--config: {' with '.join(self._options.config)} fits no entry{reason}")
 
     def _check_symbols(self, records: list[Record]) -> None:
         for seen in (seen for record in records for seen in record.seen(ConfigRead)):

@@ -12,7 +12,7 @@ from ..analysis.rows import Row, rows_of
 from ..analysis.sites import own_site, unresolved_in
 from ..ide.summary import fit_of, size_summary
 from ..ide.tree import Node, tree_of
-from ..infer.domain.show import show
+from ..infer import show
 from ..project.definitions import Place
 from .arguments import Options
 from .key_filter import KeyFilter
@@ -67,7 +67,7 @@ def place_json(selection: Selection, place: Place) -> dict[str, object]:
 def _as_json(selection: Selection, record: Record, rows: list[Row]) -> dict[str, object]:
     tensors = []
     for row in rows:
-        shape = None if row.shape is None else [one if type(one) is int else show(one) for one in row.shape]
+        shape = None if row.shape is None else [one if isinstance(one, int) else show(one) for one in row.shape]
         details: dict[str, object] = {"kind": row.first.read.kind, "status": status_of(row)}
         details |= place_json(selection, own_site(row.first).place)
         tensors += [{"key": key, "shape": shape, "when": when, **details} for key, when in row.spellings()]

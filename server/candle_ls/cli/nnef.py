@@ -1,16 +1,14 @@
 """A model's tensors as an NNEF document of `variable` declarations."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..analysis.inputs import InputError
+from ..analysis.operands import is_concrete, is_settable, operands_of
 from ..analysis.record import Record
 from ..analysis.rows import Row
 from ..analysis.sites import unresolved_in
-from ..infer.domain.keys import holes_of, leaves_of, members_of
-from ..infer.domain.logic import atoms
-from ..infer.domain.show import show, show_key
-from ..infer.domain.values import Sym, Value
+from ..infer import Input, Member, Named, Symbol, atoms, holes_of, members_of, show, show_key
 
 # NNEF 1.0.5, section 3.1
 _KEYWORDS = """version extension fragment graph tensor integer scalar logical string shape_of length_of range_of
@@ -52,21 +50,21 @@ def _identifier(text: str) -> str:
     return name if name[:1].isalpha() else f"t_{name}"
 
 
-def _concrete(record: Record, row: Row) -> Iterator[tuple[str, tuple[Value, ...]]]:
+def _concrete(record: Record, row: Row) -> Iterator[tuple[str, tuple[int, ...]]]:
     read, tensors, family = row.first.read, record.world.tensors(row.first.root), show_key(row.key)
     if row.when is not None and read.status != "found":
         raise _not_concrete(f"`{family}` is read only if {row.when}", list(atoms(row.condition)))
     if tensors is not None and read.members and read.status in ("found", "unsure"):
-        yield from ((key, tensors[key].shape) for key in ([row.key] if type(row.key) is str else read.members))
+        yield from ((key, tensors[key].shape) for key in ([row.key] if isinstance(row.key, str) else read.members))
     elif members_of(row.key) is None:
         raise _not_concrete(f"the members of `{family}` are not known", holes_of(row.key))
-    elif row.shape is None or any(type(dimension) is not int for dimension in row.shape):
+    elif not is_concrete(row.shape):
         raise _not_concrete(f"the shape of `{family}` is not concrete", list(row.shape or ()))
     else:
         yield from ((key, row.shape) for key in row.members())
 
 
-def _not_concrete(problem: str, values: list[Value]) -> InputError:
+def _not_concrete(problem: str, values: Iterable[object]) -> InputError:
     names = list(dict.fromkeys(name for value in values for name in _settable(value)))
     advice = (
         f"give --config, or --set {' --set '.join(f'{name}=…' for name in names)}" if names else "give --checkpoint"
@@ -74,12 +72,8 @@ def _not_concrete(problem: str, values: list[Value]) -> InputError:
     return InputError(f"{problem}: {advice}")
 
 
-def _settable(value: Value) -> Iterator[str]:
-    if type(value) is not Sym or value.op in ("loads", "has"):
-        return
-    if value.op == "loop":
-        yield from (name for bound in value.args[1:3] for name in _settable(bound))
-    elif value.op in ("field", "name", "let") and all(leaf.op in ("name", "let") for leaf in leaves_of(value)):
-        yield from [show(value)] * (not show(value).startswith("dims("))
-    else:
-        yield from (name for part in value.args for name in _settable(part))
+def _settable(value: object) -> Iterator[str]:
+    if isinstance(value, Member | Input | Named) and is_settable(value):
+        yield show(value)
+    elif isinstance(value, Symbol):
+        yield from (name for operand in operands_of(value) for name in _settable(operand))

@@ -13,7 +13,7 @@ from ..analysis.settings import Binding
 from ..analysis.size import counted
 from ..analysis.workspace import entry_problem
 from ..checks.config_field import config_fields
-from ..infer.interpreter.events import Lost
+from ..infer import Lost
 from ..project.definitions import Function
 from ..project.modules import Module
 from .arguments import Options

@@ -6,8 +6,7 @@ from ..analysis.families import segments_of
 from ..analysis.record import Record
 from ..analysis.rows import rows_of
 from ..analysis.sites import unresolved_in
-from ..analysis.size import ASSUMED_DTYPE, Amount, Size, Total, amounts_of, formula, short_bytes, size_of
-from ..infer.domain.values import Value
+from ..analysis.size import ASSUMED_DTYPE, Amount, Figure, Size, Total, amounts_of, formula, short_bytes, size_of
 from .arguments import Options
 from .key_filter import KeyFilter
 from .selection import Selection
@@ -56,8 +55,8 @@ def _grouped(amounts: list[Amount], name_of: Callable[[Amount], str]) -> dict[st
     return sizes
 
 
-def _figure(value: Value) -> int | str:
-    return value if type(value) is int else formula(value)
+def _figure(value: Figure) -> int | str:
+    return value if isinstance(value, int) else formula(value)
 
 
 def _size_json(size: Size) -> dict[str, object]:
@@ -109,7 +108,7 @@ def _parts(group: str, size: Size) -> Iterator[tuple[str, Total]]:
 
 def _table(terminal: Terminal, title: str, totals: dict[str, Total]) -> Iterator[str]:
     rows = [
-        (name, formula(total.count), short_bytes(total.size) if type(total.size) is int else "")
+        (name, formula(total.count), short_bytes(total.size) if isinstance(total.size, int) else "")
         for name, total in totals.items()
     ]
     widths = [

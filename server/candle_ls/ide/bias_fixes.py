@@ -48,7 +48,7 @@ class _Flag(NamedTuple):
 
 def bias_fixes(requests: Sequence[Request], with_bias: bool) -> Iterator[Fix]:
     """One finding may cover several calls, such as those for the query, the key and the value."""
-    distinct = {tuple(site.node for site in request.chain()): request for request in requests}.values()
+    distinct = {request.call_path: request for request in requests}.values()
     for changes in zip(*(_changes(request, with_bias) for request in distinct), strict=False):
         sites, titles = [change.site for change in changes], {change.title for change in changes}
         files = {site.code.module.file for site in sites}

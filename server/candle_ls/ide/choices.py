@@ -15,7 +15,7 @@ from ..analysis.workspace import Workspace
 from ..checkpoints.hub_source import source_of_url
 from ..checkpoints.model import CheckpointError
 from ..checks.config_field import SETTING
-from ..infer.interpreter.events import ConfigRead
+from ..infer import ConfigRead
 from .edits import Fix
 from .manifest_edits import binding_source, setting_symbol
 

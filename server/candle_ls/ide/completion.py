@@ -13,11 +13,7 @@ from ..analysis.ledger import Ledger, ledgers_of
 from ..analysis.record import Record
 from ..analysis.session import Session
 from ..analysis.size import counted
-from ..infer.domain.keys import pattern_of
-from ..infer.domain.structure import builders_in
-from ..infer.domain.text import concat, pieces_of
-from ..infer.domain.values import Root, Sym
-from ..infer.interpreter.events import Prefix, Probe
+from ..infer import Key, Prefix, Probe, Root, builders_in, concat, pattern_of, pieces_of
 from ..syntax.unfinished import string_at, with_line_finished
 from .escape import printable, rust_string
 
@@ -75,7 +71,7 @@ def _offers(records: list[Record]) -> list[Completion]:
     return []
 
 
-def _marked(record: Record) -> Iterator[tuple[Root, str | Sym, bool]]:
+def _marked(record: Record) -> Iterator[tuple[Root, Key, bool]]:
     """What stands before the mark in each name, and whether only a module can follow."""
     names = [
         (builder.root, builder.prefix, True)
@@ -88,12 +84,12 @@ def _marked(record: Record) -> Iterator[tuple[Root, str | Sym, bool]]:
     for root, name, is_prefix in names:
         pieces = pieces_of(name)
         for at, piece in enumerate(pieces):
-            if type(piece) is str and _MARK in piece:
+            if isinstance(piece, str) and _MARK in piece:
                 head, _, tail = piece.partition(_MARK)
                 yield root, concat([*pieces[:at], head]), is_prefix or bool(tail) or at + 1 < len(pieces)
 
 
-def _segments(ledger: Ledger, starts: set[str | Sym], modules_only: bool) -> list[Completion]:
+def _segments(ledger: Ledger, starts: set[Key], modules_only: bool) -> list[Completion]:
     if not starts:
         return []
     pattern = re.compile("|".join(f"(?:{pattern_of(start).pattern})" for start in starts), re.S)

@@ -17,7 +17,7 @@ from ..checks.finding import Finding
 from ..checks.renaming import Change
 from ..checks.rules import findings_of
 from ..checks.weight_layout import LINEARS, Layout, Layouts, is_transposed_by_hand
-from ..infer.interpreter.events import RootMade
+from ..infer import RootMade
 from ..project.definitions import Function
 from .bias_fixes import bias_fixes
 from .call_fixes import state_fixes, swap_fixes

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..analysis.record import Record, Visit
 from ..analysis.workspace import Workspace
-from ..infer.domain.values import LOADS
+from ..infer import LOADS
 from ..project.definitions import Function
 from ..project.modules import Module
 from ..syntax import ir
@@ -84,7 +84,7 @@ def _variants(
     ends = {pattern.slot: one.end for pattern, one in parameters if type(pattern) is ir.Bind and one.name != "self"}
     for slot, callers in usage.builders.items() if settings.builders else ():
         node = callers[0][1][0].node
-        if type(slot) is int and (slot in ends or type(node) is ir.Let):
+        if isinstance(slot, int) and (slot in ends or type(node) is ir.Let):
             variants = [
                 _Variant(Label(prefix), record, passes[0].visit)
                 for record, passes in callers[:_MAX_CALLERS]

@@ -8,11 +8,7 @@ from ..analysis.families import Family, fold, segments_of, shape_text, status_of
 from ..analysis.record import LIVE, Fate, Record, Request, Seen, Site, name_spot
 from ..analysis.rows import Row, key_text, merged
 from ..analysis.workspace import Workspace
-from ..infer.domain.logic import disj, given
-from ..infer.domain.show import show_key
-from ..infer.domain.structure import builders_in
-from ..infer.domain.values import Seq
-from ..infer.interpreter.events import Prefix, Training
+from ..infer import Prefix, Training, builders_in, disj, given, show_key
 from ..project.definitions import Function, Place
 from ..project.modules import Module
 from ..syntax import ir
@@ -78,7 +74,7 @@ def _handles(function: Function, node: ir.Located) -> Iterator[tuple[int, int]]:
         yield from (
             span
             for arg, span in zip(node.args, node.arg_spans, strict=False)
-            if type(arg) is ir.Format or (type(arg) is ir.Const and type(arg.value) is str)
+            if type(arg) is ir.Format or (type(arg) is ir.Const and isinstance(arg.value, str))
         )
     elif type(node) is ir.Index:
         yield node.start, node.end
@@ -143,7 +139,7 @@ def _rows_at(record: Record, site: Site, requests: list[Request]) -> list[Row]:
     return [
         replace(
             rows[0],
-            condition=given(disj(row.condition for row in rows), set(site.visit.guard)),
+            condition=given(disj(row.condition for row in rows), site.visit.guard),
             is_optional=rows[0].is_optional and site.visit.is_required,
         )
         for rows in alike.values()
@@ -228,5 +224,5 @@ def _via(site: Site) -> str:
 
 
 def _variable_text(seen: Seen[Training]) -> str:
-    shape = seen.event.details[0]
-    return "trainable `Var` outside any VarMap" + (f", {code(shape_text(shape.items))}" if type(shape) is Seq else "")
+    shape = seen.event.shape
+    return "trainable `Var` outside any VarMap" + (f", {code(shape_text(shape))}" if isinstance(shape, tuple) else "")

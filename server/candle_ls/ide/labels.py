@@ -7,16 +7,13 @@ from typing import NamedTuple
 from ..analysis.families import segments_of, with_holes, without_numbers
 from ..analysis.record import Request, Seen
 from ..analysis.rows import key_text
-from ..infer.domain.logic import conj, disj, given
-from ..infer.domain.structure import builders_in
-from ..infer.domain.values import Sym
-from ..infer.interpreter.events import Loops, Prefix
+from ..analysis.trail import has_prefix
+from ..infer import Key, Loops, Prefix, builders_in, conj, disj, given
 from .usage import Load
 
 ROOT = "(root)"
 _MAX_LEAVES = 4
 _MAX_PASSES = 32  # that are looked at, from each end
-_WITH_PREFIX = ("nn", "sharded", "quantized")
 
 
 class Label(NamedTuple):
@@ -51,7 +48,7 @@ def load_label(load: Load) -> Label:
 
 
 def _stem_and_leaves(requests: list[Request]) -> tuple[str, list[str]]:
-    by_key: dict[str | Sym, list[Request]] = {}
+    by_key: dict[Key, list[Request]] = {}
     for request in requests:
         by_key.setdefault(request.key, []).append(request)
     keys = [key_text(key) for key in by_key]
@@ -72,9 +69,7 @@ def prefixes_of(passes: Sequence[Seen[Prefix]]) -> list[str]:
     """Several, if the builder is one of several."""
     builders = ((builder, seen.loops) for seen in passes for builder in builders_in(seen.event.builder))
     return _families(
-        (ROOT if one.prefix is None else key_text(one.prefix), loops)
-        for one, loops in builders
-        if one.api in _WITH_PREFIX
+        (ROOT if one.prefix is None else key_text(one.prefix), loops) for one, loops in builders if has_prefix(one)
     )
 
 

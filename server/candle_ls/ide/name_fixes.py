@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from ..analysis.families import NUMBER_OR_HOLE
 from ..analysis.record import Record, Request, Site
-from ..analysis.trail import depth_of, pushes_of
+from ..analysis.trail import depth_of, has_prefix, pushes_of
 from ..checks.call_text import code_of
 from ..checks.renaming import Change
-from ..infer.domain.values import Builder
-from ..infer.interpreter.events import Prefix
+from ..infer import Builder, Prefix
 from ..syntax import ir
 from .edits import Edit, Fix, fix_at, indent_at, insertion, is_editable, line_ending, past_comment, replacing
 from .escape import rust_string
@@ -48,7 +48,7 @@ def name_fixes(record: Record, requests: list[Request], change: Change) -> Itera
 def _in_each_literal(record: Record, requests: list[Request], change: Change) -> Iterator[Fix]:
     """One mistake may be written out on several lines."""
     start, fixes = change.span.start, list[Fix]()
-    for request in {tuple(site.node for site in one.chain()): one for one in requests}.values():
+    for request in {one.call_path: one for one in requests}.values():
         pushes = [push for push in pushes_of(record, request) if start in push.segments]
         site, first = (
             (pushes[0].site, pushes[0].segments.start) if pushes else (request, depth_of(request.read.builder))
@@ -82,8 +82,8 @@ def _in_literals(site: Site, change: Change, only_at: int | None = None) -> Iter
 def _rewritten(written: list[str], change: Change, is_format: bool) -> list[str] | None:
     """The new segments, with the placeholders that stand for the old ones' numbers. None if these are not the old."""
     text, old = ".".join(written), ".".join(change.old)
-    fillers = re.findall(r"\{[^{}]*\}|\d+", text)
-    if re.sub(r"\{[^{}]*\}|\d+", "0", text) != re.sub(r"\d+", "0", old):
+    fillers = NUMBER_OR_HOLE.findall(text)
+    if NUMBER_OR_HOLE.sub("0", text) != re.sub(r"\d+", "0", old):
         return None
     new = rust_string(".".join(change.new), is_format)
     if re.findall(r"\d+", new) == re.findall(r"\d+", old):
@@ -112,7 +112,7 @@ def _with_push(record: Record, requests: list[Request], change: Change) -> Itera
     new, depth = ".".join(change.new), len(change.context)
     title, literal = f"Add the prefix `{new}`", f'"{rust_string(new)}"'
     push = f".pp({literal})"
-    shared = set.intersection(*({site.node for site in request.chain()} for request in requests))
+    shared = set.intersection(*(set(request.call_path) for request in requests))
     for site in requests[0].chain():
         if site.node in shared and is_editable(site) and type(site.node) is ir.Call:
             yield from _around_argument(record, site, depth, title, literal)
@@ -134,7 +134,7 @@ def _with_push(record: Record, requests: list[Request], change: Change) -> Itera
 
 
 def _can_push(builder: object, depth: int) -> bool:
-    return type(builder) is Builder and builder.api in ("nn", "sharded", "quantized") and depth_of(builder) == depth
+    return type(builder) is Builder and has_prefix(builder) and depth_of(builder) == depth
 
 
 def _borrow_of(site: Site, slot: int) -> str | None:

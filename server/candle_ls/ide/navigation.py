@@ -5,14 +5,11 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..analysis.families import segments_of
+from ..analysis.families import NUMBER_OR_HOLE, segments_of
 from ..analysis.naming import naming_site
 from ..analysis.record import Record, Request, Site
 from ..analysis.rows import Row, merged, rows_of
-from ..infer.domain.keys import pattern_of
-from ..infer.domain.show import show_key
-from ..infer.domain.text import is_numeric, pieces_of
-from ..infer.domain.values import Sym
+from ..infer import Symbol, is_numeric, pattern_of, pieces_of, show_key
 from .models import is_chosen
 
 # candle-core error.rs and gguf_file.rs; candle-nn var_builder.rs and var_map.rs
@@ -69,7 +66,7 @@ def one_for_each_line(matches: list[Match]) -> list[Match]:
 def _ranked_matches(record: Record, key: str) -> Iterator[tuple[_Rank, Match]]:
     segments = segments_of(key)
     endings = [".".join(segments[start:]) for start in range(len(segments) - 1)] or [key]
-    loose = re.compile(r"(?:\d+|\{[^{}]*\})".join(map(re.escape, re.split(r"\d+|\{[^{}]*\}", key)))) if key else None
+    loose = re.compile(f"(?:{NUMBER_OR_HOLE.pattern})".join(map(re.escape, NUMBER_OR_HOLE.split(key)))) if key else None
     tried = [request for request in record.requests if request.read.status == "missing"]
     for row in (*rows_of(record), *merged(record, tried)):
         if (at := next((at for at, ending in enumerate(endings) if _is_member(row, ending)), None)) is not None:
@@ -101,13 +98,13 @@ def _order(match: Match, open_files: Collection[Path]) -> tuple[object, ...]:
 
 
 def _is_member(row: Row, key: str) -> bool:
-    if type(row.key) is str:
+    if isinstance(row.key, str):
         return row.key == key
     pieces = pieces_of(row.key)
     # A name that is nearly all holes would match anything.
     is_vague = (
-        any(type(piece) is Sym and not is_numeric(piece) for piece in pieces)
-        and sum(p.count(".") for p in pieces if type(p) is str) < 2
+        any(isinstance(piece, Symbol) and not is_numeric(piece) for piece in pieces)
+        and sum(p.count(".") for p in pieces if isinstance(p, str)) < 2
     )
     if is_vague or not pattern_of(row.key).fullmatch(key):
         return show_key(row.key) == key

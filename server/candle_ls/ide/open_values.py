@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..analysis.inputs import InputError
+from ..analysis.operands import operands_of
 from ..analysis.record import Record, Request
 from ..analysis.workspace import Workspace
 from ..checks.finding import Finding
-from ..infer.domain.keys import holes_of
-from ..infer.domain.logic import atoms
-from ..infer.domain.show import show
-from ..infer.domain.values import CONFIG, LOADS, PROBE, Sym
+from ..infer import LOADS, PROBE, Input, LoopIndex, Member, Named, Payload, Symbol, atoms, holes_of, show
 
 _MAX_VALUES = 3
 _MAX_CONFIGS = 3
@@ -43,34 +41,32 @@ def awaits_a_checkpoint(finding: Finding, record: Record) -> bool:
     return any(literal.flags & (LOADS | PROBE) for request in requests for literal in request.guard)
 
 
-def _unknowns(request: Request) -> list[Sym]:
+def _unknowns(request: Request) -> list[Symbol]:
     conditions = (atom for literal in request.guard for atom in atoms(literal))
     read = request.read
     values = [read.chosen_by, *holes_of(read.key), *conditions, *request.loops, *(read.shape or ())]
-    return [value for value in values if type(value) is Sym]
+    return [value for value in values if isinstance(value, Symbol)]
 
 
-def _values_in(symbol: Sym, message: str, is_named: bool) -> list[OpenValue]:
+def _values_in(symbol: Symbol, message: str, is_named: bool) -> list[OpenValue]:
     """`is_named` says that the message names an expression around the symbol."""
     name = show(symbol)
     is_in_message = f"`{name}`" in message
-    if symbol.op != "inner" and _is_settable(symbol):
+    if not isinstance(symbol, Payload) and _is_input(symbol):
         is_bool = symbol.type is not None and symbol.type.head == "bool"
-        field = symbol.args[1] if symbol.op == "field" else None
+        field = symbol.name if isinstance(symbol, Member) else None
         return [OpenValue(name, is_bool, field)] if is_named or is_in_message else []
     # An index in a name does not make the name depend on the loop's bounds.
-    is_named = (is_named or is_in_message) and symbol.op not in ("loop", "counter")
-    inside = [value for part in symbol.args if type(part) is Sym for value in _values_in(part, message, is_named)]
-    if symbol.op == "let" and is_in_message and not inside:
+    is_named = (is_named or is_in_message) and not isinstance(symbol, LoopIndex)
+    inside = [value for part in operands_of(symbol) for value in _values_in(part, message, is_named)]
+    if isinstance(symbol, Named) and is_in_message and not inside:
         return [OpenValue(name)]  # a variable that comes from code which is not followed
     return inside
 
 
-def _is_settable(symbol: Sym) -> bool:
+def _is_input(value: object) -> bool:
     """A parameter or a parsed config, or a field of one."""
-    if symbol.op in ("field", "inner"):
-        return type(symbol.args[0]) is Sym and _is_settable(symbol.args[0])
-    return symbol.op == "name" and bool(symbol.flags & CONFIG)
+    return _is_input(value.base) if isinstance(value, Member | Payload) else isinstance(value, Input)
 
 
 def configs_with(workspace: Workspace, record: Record, fields: list[str]) -> list[Path]:

@@ -10,6 +10,7 @@ from ..analysis.record import Record
 from ..analysis.rows import Row, rows_of
 from ..analysis.size import amounts_of, counted, size_of, summary
 from ..checks.verdict import Kind, verdict_of
+from ..infer import add
 
 
 class Fit(NamedTuple):
@@ -22,20 +23,22 @@ class Fit(NamedTuple):
 def size_summary(record: Record, rows: list[Row] | None = None, in_each_layer: int = 0) -> str:
     rows = rows_of(record) if rows is None else rows
     size = size_of(amounts_of(record, rows))
-    certain, conditional = [size.parameters.tensors, size.buffers.tensors], size.conditional.tensors
-    if (
-        in_each_layer
-        and not conditional
-        and all(type(count) is int for count in certain)
-        and sum(certain) % in_each_layer == 0
-    ):
-        tensors = f"{counted(in_each_layer, 'tensor')} in each of {sum(certain) // in_each_layer:,} layers"
-    elif all(type(count) is int for count in (*certain, conditional)):
-        tensors = counted(sum(certain), "tensor") + f" and {conditional:,} conditional" * bool(conditional)
-        tensors = tensors if sum(certain) or not conditional else counted(conditional, "conditional tensor")
+    certain, conditional = add(size.parameters.tensors, size.buffers.tensors), size.conditional.tensors
+    if isinstance(certain, int) and isinstance(conditional, int):
+        tensors = _tensor_count(certain, conditional, in_each_layer)
     else:
         tensors = f"{len(rows):,} tensor {'family' if len(rows) == 1 else 'families'}"
     return ", ".join(filter(None, [tensors, summary(size)]))
+
+
+def _tensor_count(certain: int, conditional: int, in_each_layer: int) -> str:
+    if conditional and certain:
+        return f"{counted(certain, 'tensor')} and {conditional:,} conditional"
+    if conditional:
+        return counted(conditional, "conditional tensor")
+    if in_each_layer and certain % in_each_layer == 0:
+        return f"{counted(in_each_layer, 'tensor')} in each of {certain // in_each_layer:,} layers"
+    return counted(certain, "tensor")
 
 
 def fit_of(record: Record) -> Fit | None:
@@ -64,8 +67,10 @@ def _short_names(sources: Iterable[str]) -> str:
 
 def _unreadable_name(record: Record) -> str:
     binding = record.binding
-    if binding and binding.config and str(binding.folder / binding.config) in (record.problem or ""):
-        return _short_name(binding.config)
+    if binding and record.problem:
+        for config in binding.config:
+            if str(binding.folder / config) in record.problem:
+                return _short_name(config)
     return _written_names(record)
 
 

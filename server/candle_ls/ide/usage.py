@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import cast
 
-from ..analysis.record import LIVE, Record, Request, Seen, Site, Visit
-from ..infer.interpreter.events import Loops, Prefix, Training
+from ..analysis.record import LIVE, CallPath, Record, Request, Seen, Site, Visit, per_record
+from ..infer import Loops, Prefix, Training
 from ..project.definitions import Code
 from ..syntax import ir
-
-Chain = tuple[ir.Located, ...]  # the calls that lead to a function
 
 
 @dataclass(eq=False)
@@ -44,11 +42,11 @@ def usage_of(function: Code, records: Iterable[Record]) -> Usage:
     """The bound model's callers come first, then those of the same file."""
     usage = Usage()
     for record in records:
-        loads: dict[tuple[Chain, ir.Located], Load] = {}
-        builders: dict[tuple[Chain, ir.Located | int], list[Seen[Prefix]]] = {}
+        loads: dict[tuple[CallPath, ir.Located], Load] = {}
+        builders: dict[tuple[CallPath, ir.Located | int], list[Seen[Prefix]]] = {}
         inside = _sites_by_visit(record)
         for visit in sorted(record.visited.get(function, ()), key=lambda visit: not _is_called_nearby(visit)):
-            chain = tuple(site.node for site in visit.caller.chain()) if visit.caller else ()
+            chain = visit.caller.call_path if visit.caller else ()
             for one in inside.get(visit, ()):
                 if type(one) is Visit and one.caller and one.last > one.first:
                     load = loads.setdefault((chain, one.caller.node), Load(record, one.caller))
@@ -84,12 +82,11 @@ def _is_called_nearby(visit: Visit) -> bool:
     return visit.caller is None or visit.caller.code.module.file is visit.invocation.code.module.file
 
 
-def _sites_by_visit(record: Record) -> dict[Visit, list[object]]:
-    if Usage not in record.derived:
-        found: dict[Visit | None, list[object]] = {}
-        for visit in record.visits:
-            found.setdefault(visit.parent, []).append(visit)
-        for site in (*record.requests, *record.seen(Prefix), *record.seen(Training)):
-            found.setdefault(site.visit, []).append(site)
-        record.derived[Usage] = found
-    return cast(dict[Visit, list[object]], record.derived[Usage])
+@per_record
+def _sites_by_visit(record: Record) -> dict[Visit | None, list[object]]:
+    found: dict[Visit | None, list[object]] = {}
+    for visit in record.visits:
+        found.setdefault(visit.parent, []).append(visit)
+    for site in (*record.requests, *record.seen(Prefix), *record.seen(Training)):
+        found.setdefault(site.visit, []).append(site)
+    return found

@@ -7,7 +7,8 @@ candle-nn's `src/` unless they name another crate.
 from typing import NamedTuple
 
 from ..syntax.declarations import Segments
-from .domain.values import NONE, Struct, Value, some
+from .domain.numbers import Float, Usize
+from .domain.values import NONE, Backing, Struct, Value, some
 
 QUANTIZED_MODULE = ("candle_transformers", "quantized_var_builder")
 # Their items share a name with the catalog's: `ops::rms_norm` loads nothing.
@@ -185,7 +186,7 @@ VARMAP, VAR, TENSOR = "candle_nn::VarMap", "candle_core::Var", "candle_core::Ten
 class RootMaker(NamedTuple):
     source: str
     api: str
-    backing: str
+    backing: Backing
     format: str | None = None
     fallible: bool = True
     state: int | None = None  # the argument that names an inner dictionary
@@ -222,23 +223,25 @@ def _variant(enum: str, name: str, *values: Value) -> Struct:
     return Struct(f"candle_nn::{enum}", name, tuple(map(str, range(len(values)))), values)
 
 
-_ZERO_INIT = some(_variant("Init", "Const", 0.0))
+_ZERO = _variant("Init", "Const", Float.of(0, "f64"))
+_ZERO_INIT = some(_ZERO)
 _RNN: dict[str, Value] = dict.fromkeys(("w_ih_init", "w_hh_init"), _variant("Init", "Kaiming uniform"))
 _RNN |= {"b_ih_init": _ZERO_INIT, "b_hh_init": _ZERO_INIT}
-_NORM = {"eps": 1e-5, "remove_mean": True, "affine": True}
-_STRIDED = {"padding": 0, "stride": 1, "dilation": 1}
+_NORM: dict[str, Value] = {"eps": Float.of(1e-5, "f64"), "remove_mean": True, "affine": True}
+_STRIDED: dict[str, Value] = {"padding": Usize(0), "stride": Usize(1), "dilation": Usize(1)}
+_GROUPED = _STRIDED | {"groups": Usize(1)}
 
 # The fields of each config, with their defaults.
 CONFIGS: dict[str, dict[str, Value]] = {
     "candle_nn::LayerNormConfig": _NORM,  # layer_norm.rs:42
-    "candle_nn::BatchNormConfig": _NORM | {"momentum": 0.1},  # batch_norm.rs:27
-    "candle_nn::Conv1dConfig": _STRIDED | {"groups": 1, "cudnn_fwd_algo": NONE},  # conv.rs:14
-    "candle_nn::Conv2dConfig": _STRIDED | {"groups": 1, "cudnn_fwd_algo": NONE},  # conv.rs:156
-    "candle_nn::ConvTranspose1dConfig": _STRIDED | {"output_padding": 0, "groups": 1},  # conv.rs:85
-    "candle_nn::ConvTranspose2dConfig": _STRIDED | {"output_padding": 0},  # conv.rs:247
-    "candle_nn::LSTMConfig": _RNN | {"layer_idx": 0, "direction": _variant("Direction", "Forward")},  # rnn.rs:90
+    "candle_nn::BatchNormConfig": _NORM | {"momentum": Float.of(0.1, "f64")},  # batch_norm.rs:27
+    "candle_nn::Conv1dConfig": _GROUPED | {"cudnn_fwd_algo": NONE},  # conv.rs:14
+    "candle_nn::Conv2dConfig": _GROUPED | {"cudnn_fwd_algo": NONE},  # conv.rs:156
+    "candle_nn::ConvTranspose1dConfig": _GROUPED | {"output_padding": Usize(0)},  # conv.rs:85
+    "candle_nn::ConvTranspose2dConfig": _STRIDED | {"output_padding": Usize(0)},  # conv.rs:247
+    "candle_nn::LSTMConfig": _RNN | {"layer_idx": Usize(0), "direction": _variant("Direction", "Forward")},  # rnn.rs:90
     "candle_nn::GRUConfig": _RNN,
-    "candle_nn::Shard": {"dim": 0, "rank": 0, "world_size": 1},
+    "candle_nn::Shard": {"dim": Usize(0), "rank": Usize(0), "world_size": Usize(1)},
 }
 
 # Each variant, with the names that serde takes for it besides its own in lower case.
@@ -258,8 +261,8 @@ ENUMS: dict[str, dict[str, tuple[str, ...]]] = {
 ENUMS_WITH_FIELDS = ("candle_nn::Init",)
 
 CONSTANTS: dict[str, Value] = {  # init.rs:96
-    "candle_nn::ZERO": _variant("Init", "Const", 0.0),
-    "candle_nn::ONE": _variant("Init", "Const", 1.0),
+    "candle_nn::ZERO": _ZERO,
+    "candle_nn::ONE": _variant("Init", "Const", Float.of(1, "f64")),
     "candle_nn::DEFAULT_KAIMING_UNIFORM": _variant("Init", "Kaiming uniform"),
     "candle_nn::DEFAULT_KAIMING_NORMAL": _variant("Init", _KAIMING),
 }

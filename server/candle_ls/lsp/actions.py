@@ -98,7 +98,7 @@ def _deciding(
     values, can_ask = open_values(finding), state.settings.client_prompts
     model = {"textDocument": {"uri": uri}, "entry": record.name, "id": model_id(workspace, record)}
     fields = [value.field for value in values if value.field]
-    if fields and record.world.config is None:
+    if fields and not record.world.configs:
         for path in configs_with(workspace, record, fields):
             fix = binding_source(workspace, record, "config", str(path))
             name = os.path.relpath(path, fix.file.path.parent)

@@ -68,9 +68,19 @@ class Declared:
 class Code(Declared):
     """A function or a constant."""
 
-    @cached_property
+    def __init__(self, item: Item, module: "Module", owner: "Impl | Trait | None" = None) -> None:
+        super().__init__(item, module, owner)
+        self.forget_body()
+
+    def forget_body(self) -> None:
+        self._body: ir.Body | None = None
+        self._scopes: dict[int, Module] = {-1: self.module}
+
+    @property
     def body(self) -> ir.Body:
-        return self.item.lowered or self._lower()
+        if self._body is None:
+            self._body = self.item.lowered or self._lower()
+        return self._body
 
     def _lower(self) -> ir.Body:
         try:
@@ -84,24 +94,11 @@ class Code(Declared):
         self.item.lowered = None if body.contextual else body
         return body
 
-    @cached_property
-    def _scopes(self) -> "dict[int, Module]":
-        return {-1: self.module}
-
-    @cached_property
-    def derived(self) -> dict[object, object]:
-        """For other layers to keep what they work out from the body, until it changes."""
-        return {}
-
     def scope(self, number: int) -> "Module":
         if number not in self._scopes:
             block = self.body.scopes[number]
             self._scopes[number] = self.scope(block.parent).block(block.items, self)
         return self._scopes[number]
-
-    def forget_body(self) -> None:
-        for name in ("body", "_scopes", "derived"):
-            vars(self).pop(name, None)
 
     @cached_property
     def short_name(self) -> str:

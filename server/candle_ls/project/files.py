@@ -15,7 +15,7 @@ _SEPARATORS = bytes(b if chr(b).isalnum() or b == ord("_") or b > 127 else ord("
 _IMPL_HEADER = re.compile(rb"impl[ <\n][^{;()]{0,300}")
 _DECLARES_MODULE = re.compile(rb"mod\s+(?:r#)?\w+\s*;")
 _USE = re.compile(rb"use [^;]{1,5000};")
-_FUNCTION_NAME = re.compile(rb"fn (\w+)")
+_MEMBER_NAME = re.compile(rb"(?:fn|const|type) (\w+)")
 
 Stamp = tuple[int, ...] | None
 
@@ -57,10 +57,14 @@ class _Index:
         return Words(self.text)
 
     @cached_property
+    def trait_words(self) -> frozenset[bytes]:
+        """The names that the members of its traits may have."""
+        return frozenset(_MEMBER_NAME.findall(self.text)) if b"trait " in self.text else frozenset()
+
+    @cached_property
     def impl_words(self) -> frozenset[bytes]:
-        """The words in the headers of its `impl` blocks, and the methods that it may add to other crates' types."""
-        words = words_of(b" ".join(_IMPL_HEADER.findall(self.text)))
-        return words.union(_FUNCTION_NAME.findall(self.text)) if b"trait " in self.text else words
+        """The words in the headers of its `impl` blocks."""
+        return words_of(b" ".join(_IMPL_HEADER.findall(self.text)))
 
     @cached_property
     def declares_modules(self) -> bool:
@@ -100,6 +104,10 @@ class File:
     @property
     def words(self) -> Words:
         return Words(b"") if self.problem else self._index.words
+
+    @property
+    def trait_words(self) -> frozenset[bytes]:
+        return self._index.trait_words
 
     @property
     def impl_words(self) -> frozenset[bytes]:

@@ -1,205 +1,164 @@
-"""Rust's operators on known and symbolic numbers. Sums and products of symbols are kept as polynomials."""
+"""Rust's operators, comparisons and casts on scalars, known or not."""
 
 import math
 import operator
 from collections.abc import Callable
+from typing import Any
 
-from .logic import BOOL, conj, disj, negate
-from .show import show
-from .values import F32, OPAQUE, Sym, Type, Value, unknown
+from .atoms import Compares, Is, IsTrue
+from .conditions import Condition, Decision, conj, disj, either, holds, negate
+from .dimensions import Size, add, exact_quotient, multiply, polynomial, subtract
+from .float_operations import on_floats, readings_of
+from .integer_operations import on_integers
+from .numbers import FLOATS, INTEGERS, Char, Float, Int, is_int
+from .rust_types import BOOL, Type, head_of
+from .symbols import CONFIG, OPAQUE, Cast, LoopIndex, Operation, Scalar, Symbol, Unknown, bounded, refuse_speculation
+from .text import Text
 
-USIZE = Type("usize")
-MAX_TERMS = 256
-INTEGER_BITS = {f"{sign}{bits}": bits for sign in "iu" for bits in (8, 16, 32, 64, 128)} | {"usize": 64, "isize": 64}
-_LIMIT = 1 << 128
-_COMPARISONS = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
-
-Polynomial = dict[tuple[Sym, ...], int]
-
-
-def _divide(a: float, b: float) -> float:
-    if isinstance(a, int) and isinstance(b, int):
-        return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-    return a / b
-
-
-def _power(a: float, b: float) -> float:
-    if isinstance(a, int) and abs(a) > 1 and b > 128:
-        raise OverflowError
-    return a ** int(b) if isinstance(a, int) and b >= 0 else math.pow(a, b)
-
-
-def _whole(rounding: Callable[[float], int]) -> Callable[[float], float]:
-    return lambda a: float(rounding(a))
-
-
-# By operator or method name.
-OPERATIONS: dict[str, Callable[..., Value]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": _divide,
-    "%": lambda a, b: a - b * _divide(a, b) if isinstance(a, int) else math.fmod(a, b),
-    "<<": lambda a, b: a << min(b, 129),
-    ">>": operator.rshift,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    **_COMPARISONS,
-    "min": min,
-    "max": max,
-    "clamp": lambda a, low, high: min(max(a, low), high),
-    "abs": abs,
-    "abs_diff": lambda a, b: abs(a - b),
-    "pow": _power,
-    "powi": _power,
-    "powf": _power,
-    "div_ceil": lambda a, b: -(-a // b),
-    "div_euclid": lambda a, b: (a - a % abs(b)) // b,
-    "rem_euclid": lambda a, b: a % abs(b),
-    "next_multiple_of": lambda a, b: -(-a // b) * b,
-    "next_power_of_two": lambda a: 1 << max(a - 1, 0).bit_length(),
-    "is_power_of_two": lambda a: a.bit_count() == 1,
-    "is_multiple_of": lambda a, b: a % b == 0 if b else a == 0,
-    "saturating_sub": lambda a, b: max(a - b, 0),
-    "saturating_add": operator.add,
-    "saturating_mul": operator.mul,
-    "ilog2": lambda a: a.bit_length() - 1,
-    "trailing_zeros": lambda a: math.gcd(a, _LIMIT).bit_length() - 1,
-    "isqrt": math.isqrt,
-    "sqrt": math.sqrt,
-    "exp": math.exp,
-    "ln": math.log,
-    "log2": math.log2,
-    "log10": math.log10,
-    "recip": lambda a: 1 / a,
-    "floor": _whole(math.floor),
-    "ceil": _whole(math.ceil),
-    "trunc": _whole(math.trunc),
-    "round": lambda a: math.copysign(math.floor(abs(a) + 0.5), a),
+ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
+    "<": operator.lt,
+    ">": operator.gt,
+    "<=": operator.le,
+    ">=": operator.ge,
 }
+_POLYNOMIAL: dict[str, Callable[[Size, Size], Size]] = {"+": add, "-": subtract, "*": multiply}
+_SAME_IN_EVERY_TYPE = frozenset({"+", "-", "*", "/", "%", "min", "max", "div_ceil"})
+WIDE_ENOUGH = 32  # bits, for any size or count
 
 
-def compute(op: str, *args: Value) -> Value:
-    """The operands hold no choices."""
-    kinds = set(map(type, args))
-    if kinds <= {int, float, F32, bool} or (kinds == {str} and op in _COMPARISONS):
-        try:
-            result = OPERATIONS[op](*(map(F32, args) if F32 in kinds else args))
-        except (ArithmeticError, ValueError, TypeError, AttributeError):
-            return unknown(f"`{op}` has no result for {', '.join(map(show, args))}")
-        if type(result) is int and abs(result) >= _LIMIT:
-            return unknown("a number that overflows")
-        return F32(result) if F32 in kinds and type(result) is float else result
-    if not kinds <= {int, float, F32, bool, str, Sym}:
-        return unknown(f"the result of `{op}`", *map(hash, args))
-    if op in "+-*" and kinds <= {int, Sym} and all(map(_may_be_integer, args)):
-        return _polynomial_operation(op, *args)
-    if op in _COMPARISONS:
-        return _compare(op, *args)
-    if op == "/" and type(args[1]) is int and args[1] and type(args[0]) is Sym and args[0].op == "sum":
-        terms = polynomial(args[0])
-        if all(count % args[1] == 0 for count in terms.values()):
-            return from_polynomial({factors: count // args[1] for factors, count in terms.items()})
-    if op == "/" and args[1] == 1:
-        return args[0]
-    if op in "&|" and any(a is True or a is False or (type(a) is Sym and a.type == BOOL) for a in args):
-        return conj(args) if op == "&" else disj(args)
-    operand_type = next((a.type for a in args if type(a) is Sym), None)
-    return Sym(op, args, BOOL if op.startswith("is_") else operand_type)
+def condition_of(value: Scalar) -> Condition:
+    if isinstance(value, (bool, Decision)):
+        return value
+    return holds(IsTrue(value if isinstance(value, Symbol) else Unknown("a condition", value)))
 
 
-def is_integer(value: Value) -> bool:
-    return type(value) is int or (type(value) is Sym and value.type is not None and value.type.head in INTEGER_BITS)
+def is_bool(value: object) -> bool:
+    return isinstance(value, bool) or (isinstance(value, Symbol) and value.type == BOOL)
 
 
-def _may_be_integer(value: int | Sym) -> bool:
+def is_integer(value: object) -> bool:
+    return is_int(value) or (isinstance(value, Symbol) and head_of(value.type) in INTEGERS)
+
+
+def compute(name: str, *operands: Scalar) -> Scalar:
+    """An operator or a method of numbers, by its name."""
+    integers = tuple([one for one in operands if is_int(one)])
+    if len(integers) == len(operands):
+        return on_integers(name, integers)
+    if name in ("&", "|", "^") and any(map(is_bool, operands)):
+        a, b = map(condition_of, operands)
+        return conj([a, b]) if name == "&" else disj([a, b]) if name == "|" else either(a, negate(b), b)
+    symbols = [one for one in operands if isinstance(one, Symbol)]
+    if not symbols:
+        numbers = tuple([one for one in operands if isinstance(one, Float) or is_int(one)])
+        return (
+            on_floats(name, numbers) if len(numbers) == len(operands) else Unknown(f"the result of `{name}`", operands)
+        )
+    sizes = [one for one in operands if isinstance(one, (int, Symbol)) and _may_be_integer(one)]
+    if len(sizes) == len(operands) == 2:
+        if name in _POLYNOMIAL:
+            result = _POLYNOMIAL[name](*sizes)
+            if name == "-" and isinstance(result, Symbol) and not result.flags & CONFIG and not _is_natural(result):
+                refuse_speculation(result)  # it may overflow in some pass
+            return result
+        if name == "/" and (quotient := exact_quotient(*sizes)) is not None:
+            return quotient
+    if name not in _SAME_IN_EVERY_TYPE or len(sizes) < len(operands):
+        refuse_speculation(*symbols)
+    declared = BOOL if name.startswith("is_") else symbols[0].type
+    return bounded(Operation(name, operands, declared=declared))
+
+
+def _may_be_integer(value: Size) -> bool:
     if isinstance(value, int):
+        return is_int(value)
+    return value.type.head in INTEGERS if value.type else not value.flags & OPAQUE
+
+
+def compare(sign: str, a: Scalar, b: Scalar) -> Condition:
+    """By `<`, `>`, `<=` or `>=`."""
+    if not isinstance(a, Symbol) and not isinstance(b, Symbol):
+        return _known(ORDERINGS[sign], a, b)
+    if isinstance(a, (int, Symbol)) and isinstance(b, (int, Symbol)) and _may_be_integer(a) and _may_be_integer(b):
+        difference = subtract(a, b)
+        if isinstance(difference, int):
+            return ORDERINGS[sign](difference, 0)
+    if sign in ("<=", ">="):
+        return negate(compare(">" if sign == "<=" else "<", a, b))
+    if sign == "<" and isinstance(a, LoopIndex) and b == a.end:
         return True
-    return value.type.head in INTEGER_BITS if value.type else not value.flags & OPAQUE
+    return holds(Compares(a, sign, b))
 
 
-def add(a: Value, b: Value) -> Value:
-    return compute("+", a, b)
-
-
-def subtract(a: Value, b: Value) -> Value:
-    return compute("-", a, b)
-
-
-def multiply(a: Value, b: Value) -> Value:
-    return compute("*", a, b)
-
-
-def polynomial(value: int | Sym) -> Polynomial:
-    if isinstance(value, int):
-        return {(): value}
-    if value.op != "sum":
-        return {value.args if value.op == "product" else (value,): 1}
-    constant, *rest = value.args
-    terms = {(t.args if t.op == "product" else (t,)): count for count, t in zip(rest[::2], rest[1::2], strict=True)}
-    return terms | {(): constant}
-
-
-def from_polynomial(terms: Polynomial) -> int | Sym:
-    flat: list[Value] = [terms.get((), 0)]
-    for factors, count in terms.items():
-        if factors and count:
-            flat += [count, factors[0] if len(factors) == 1 else Sym("product", factors, USIZE)]
-    if len(flat) > 2 * MAX_TERMS or any(abs(count) >= _LIMIT for count in terms.values()):
-        return unknown("a value that is too complex", hash(tuple(flat)), Sym("sum", tuple(flat)), type=USIZE)
-    is_simple = len(flat) == 1 or flat[:-1] == [0, 1]
-    result: int | Sym = flat[-1] if is_simple else Sym("sum", tuple(flat), USIZE)
-    return result
-
-
-def _polynomial_operation(op: str, a: int | Sym, b: int | Sym) -> Value:
-    left, right = polynomial(a), polynomial(b)
-    if op != "*":
-        for factors, count in right.items():
-            left[factors] = left.get(factors, 0) + (count if op == "+" else -count)
-        return from_polynomial(left)
-    terms: Polynomial = {}
-    for ours, our_count in left.items():
-        for theirs, their_count in right.items():
-            if len(ours) + len(theirs) > MAX_TERMS:
-                return unknown("a value that is too complex", a, b, type=USIZE)
-            factors = tuple(sorted(ours + theirs, key=show)) if ours and theirs else ours + theirs
-            terms[factors] = terms.get(factors, 0) + our_count * their_count
-    return from_polynomial(terms)
-
-
-def _compare(op: str, a: Value, b: Value) -> Value:
-    if {type(a), type(b)} <= {int, Sym} and not is_opaque(a) and type(difference := subtract(a, b)) is int:
-        return _COMPARISONS[op](difference, 0)
-    if op in ("<=", ">="):
-        return negate(_compare(">" if op == "<=" else "<", a, b))
-    if op == "<" and type(a) is Sym and a.op == "loop" and b == a.args[2]:
+def are_equal(a: Scalar, b: Scalar) -> Condition:
+    if not isinstance(a, Symbol):
+        return are_equal(b, a) if isinstance(b, Symbol) else _known(operator.eq, a, b)
+    if is_bool(a) or is_bool(b):
+        return either(condition_of(b), condition_of(a), negate(condition_of(a)))
+    if isinstance(b, str) and isinstance(a, Text):
+        first, last = (piece if isinstance(piece, str) else "" for piece in (a.pieces[0], a.pieces[-1]))
+        if not (b.startswith(first) and b.endswith(last)):
+            return False
+    if isinstance(b, (int, str)):
+        return holds(Is(a, b))
+    if a == b and not a.flags & OPAQUE:
         return True
-    return Sym(op, (a, b), BOOL)
+    return holds(Compares(a, "==", b))
 
 
-def is_opaque(value: Value) -> bool:
-    """Two such values may differ though they are written alike."""
-    return type(value) is Sym and bool(value.flags & OPAQUE)
+def _known(test: Callable[[Any, Any], bool], a: Scalar, b: Scalar) -> Condition:
+    if isinstance(a, (Float, int)) and isinstance(b, (Float, int)) and (isinstance(a, Float) or isinstance(b, Float)):
+        answers = {test(*pair) for pair in readings_of((a, b)) if pair}
+        if len(answers) == 1:
+            return answers.pop()
+    elif (isinstance(a, str) and isinstance(b, str)) or (isinstance(a, int) and isinstance(b, int)):
+        return test(a, b)
+    return condition_of(Unknown("a comparison", (test, a, b)))
 
 
-def cast(value: Value, to: str) -> Value:
-    bits = INTEGER_BITS.get(to)
-    if type(value) is Sym:
-        source = value.type.head if value.type else None
-        if bits and bits >= 32 and (source in INTEGER_BITS or source is None):
-            return value.typed(Type(to))
-        return Sym("as", (value, to), Type(to))
-    if type(value) is str and len(value) == 1 and bits:
-        value = ord(value)
-    if not isinstance(value, int | float):
-        return unknown(f"a cast to `{to}`", hash(value))
-    if to in ("f32", "f64"):
-        return F32(value) if to == "f32" else float(value)
-    if bits is None:
-        return chr(value) if to == "char" and isinstance(value, int) and 0 <= value < 256 else unknown("a cast", value)
-    low = -(1 << bits - 1) if to[0] == "i" else 0
-    if isinstance(value, float):
-        return 0 if math.isnan(value) else int(min(max(value, low), low + (1 << bits) - 1))
-    return (value - low) % (1 << bits) + low
+def cast(value: Scalar, to: str) -> Scalar:
+    """Rust's `as`."""
+    kind = INTEGERS.get(to)
+    if isinstance(value, Symbol):
+        return _cast_symbol(value, to, kind)
+    if isinstance(value, str):
+        if to == "char":
+            return value
+        return kind.wrapping(ord(value)) if kind and len(value) == 1 else Unknown(f"a cast to `{to}`", value)
+    if isinstance(value, Float):
+        return _cast_float(value, to, kind)
+    if to in FLOATS:
+        return Float.of(value, to)
+    if to == "char" and 0 <= value < 256:
+        return Char(chr(value))
+    return kind.wrapping(value) if kind else Unknown(f"a cast to `{to}`", value)
+
+
+def _cast_float(value: Float, to: str, kind: type[Int] | None) -> Scalar:
+    if to in FLOATS:
+        return value.settled(to)
+    results = {kind(0) if math.isnan(one) else kind.saturating(one) for one in value.readings} if kind else set()
+    return (
+        results.pop() if len(results) == 1 else Unknown(f"a cast to `{to}` of a float whose type is not known", value)
+    )
+
+
+def _cast_symbol(value: Symbol, to: str, kind: type[Int] | None) -> Symbol:
+    source = head_of(value.type)
+    if kind and kind.bits >= WIDE_ENOUGH and (source in INTEGERS or source is None):
+        if not _is_natural(value):
+            refuse_speculation(value)
+        return value.typed(kind.type)
+    refuse_speculation(value)
+    return bounded(Cast(value, to, declared=Type(to)))
+
+
+def _is_natural(value: Symbol) -> bool:
+    """Whether it is made of loops' indices, and negative in no pass."""
+    least = 0
+    for factors, count in polynomial(value).items():
+        spans = [span for one in factors if isinstance(one, LoopIndex) and (span := one.range) and span.start >= 0]
+        if len(spans) < len(factors):
+            return False
+        least += count * math.prod(span[0] if count > 0 else span[-1] for span in spans)
+    return least >= 0

@@ -2,110 +2,96 @@
 
 import math
 import re
-from collections.abc import Iterator
 
-from .structure import substitute
-from .text import is_numeric, pieces_of
-from .values import INDEX, PREFIX, SPECULATIVE_SHIFT, Sym, Value
+from ..limits import MAX_MEMBERS
+from .substitution import at_index
+from .symbols import INDEX, PREFIX, LoopIndex, Splat, Symbol, leaves_of
+from .text import Key, is_numeric, pieces_of
+from .values import Shape
 
-MAX_MEMBERS = 500_000  # of one family
-
-
-def holes_of(key: str | Sym) -> list[Sym]:
-    return [] if type(key) is str else [piece for piece in pieces_of(key) if type(piece) is Sym]
+_MAX_WILDCARDS = 2  # more would take too long to match
 
 
-def leaves_of(value: Value) -> Iterator[Sym]:
-    """The named things in an expression."""
-    if type(value) is Sym:
-        inner = [arg for arg in value.args if type(arg) is Sym]
-        if not inner or value.op in (
-            "loop",
-            "let",
-            "counter",
-            "changed",
-            "prefix",
-            "name",
-            "unknown",
-            "loads",
-            "has",
-            "maybe",
-        ):
-            yield value
-        else:
-            for arg in inner:
-                yield from leaves_of(arg)
-
-
-def indices_of(value: Value) -> list[Sym]:
+def indices_of(value: object) -> list[LoopIndex]:
     """Of the loops that it depends on, outermost first."""
-    if type(value) is not Sym or not value.flags & INDEX:
+    if not isinstance(value, Symbol) or not value.flags & INDEX:
         return []
-    return sorted({leaf for leaf in leaves_of(value) if leaf.op == "loop"}, key=lambda index: int(index.args[3]))
+    found = dict.fromkeys(leaf for leaf in leaves_of(value) if isinstance(leaf, LoopIndex))
+    return sorted(found, key=lambda index: index.depth)
 
 
-def range_of(index: Sym) -> range | None:
-    _, start, end, _ = index.args
-    return range(start, end) if type(start) is int and type(end) is int else None
+def _listed_ranges(indices: list[LoopIndex]) -> list[range] | None:
+    ranges = [span for index in indices if (span := index.range) is not None]
+    is_listed = indices and len(ranges) == len(indices) and _count(ranges) <= MAX_MEMBERS
+    return ranges if is_listed else None
 
 
-def member_count(key: str | Sym) -> int:
+def _count(ranges: list[range]) -> int:
+    return math.prod(max(span.stop - span.start, 0) for span in ranges)
+
+
+def member_count(key: Key) -> int:
     """Of the keys that `members_of` would list. A family that is not listed counts as one."""
-    spans = [range_of(index) for index in indices_of(key)]
-    count = math.prod(max(span.stop - span.start, 0) if span is not None else MAX_MEMBERS + 1 for span in spans)
-    return count if count <= MAX_MEMBERS else 1
+    return _count(_listed_ranges(indices_of(key)) or [])
 
 
-def members_of(key: str | Sym, only_exact: bool = False) -> list[str] | None:
-    """None unless every hole is an index with a known range. An exact loop is certain to run over all of it."""
-    if type(key) is str:
+def members_of(key: Key, only_exact: bool = False) -> list[str] | None:
+    """None unless every hole is an index with a known range."""
+    if isinstance(key, str):
         return [key]
     indices = indices_of(key)
-    ranges = [span for index in indices if (span := range_of(index)) is not None]
-    if not indices or len(ranges) < len(indices) or math.prod(max(r.stop - r.start, 0) for r in ranges) > MAX_MEMBERS:
+    ranges = _listed_ranges(indices)
+    if ranges is None or (only_exact and not all(index.is_exact for index in indices)):
         return None
-    if only_exact and not all(index.flags >> SPECULATIVE_SHIFT for index in indices):
-        return None
-    templates: list[list[Value]] = [list(pieces_of(key))]
+    templates = [list(pieces_of(key))]
     for index, span in zip(indices[:-1], ranges, strict=False):
         templates = [[_put(piece, index, number) for piece in pieces] for pieces in templates for number in span]
     members: list[str] = []
-    index, digits = indices[-1], list(map(str, ranges[-1]))
+    innermost, span = indices[-1], ranges[-1]
+    digits = list(map(str, span))
     for pieces in templates:
-        columns = [
-            [piece] * len(digits)
-            if type(piece) is str
-            else digits
-            if piece == index
-            else [_put(piece, index, n) for n in ranges[-1]]
-            for piece in pieces
-        ]
-        try:
-            members += map("".join, zip(*columns, strict=True))
-        except TypeError:  # a hole that holds more than indices
+        columns = [digits if piece == innermost else _column(piece, innermost, span) for piece in pieces]
+        if any(len(column) < len(digits) for column in columns):  # a hole that holds more than indices
             return None
+        members += map("".join, zip(*columns, strict=True))
     return members
 
 
-def _put(piece: Value, index: Sym, number: int) -> Value:
-    if type(piece) is str:
-        return piece
-    value = substitute(piece, index, number)
-    return str(value) if type(value) is int else value
+def _column(piece: Key, index: LoopIndex, span: range) -> list[str]:
+    if isinstance(piece, str):
+        return [piece] * len(span)
+    return [text for number in span if isinstance(text := _put(piece, index, number), str)]
 
 
-def pattern_of(key: str | Sym, open_ended: bool = False) -> re.Pattern[str]:
+def _put(piece: Key, index: LoopIndex, number: int) -> Key:
+    return piece if isinstance(piece, str) else at_index(index, number).key(piece)
+
+
+def pattern_of(key: Key, open_ended: bool = False) -> re.Pattern[str]:
     """Matches every key that it may be; if open-ended, also those under it."""
-    text, wildcards = "", 0
-    after_prefix = False
+    text, wildcards, is_after_prefix = "", 0, False
     for piece in pieces_of(key):
-        if type(piece) is str:
-            text += (r"\.?" + re.escape(piece[1:])) if after_prefix and piece[:1] == "." else re.escape(piece)
+        if isinstance(piece, str):
+            is_dot_optional = is_after_prefix and piece.startswith(".")
+            text += r"\.?" + re.escape(piece[1:]) if is_dot_optional else re.escape(piece)
         elif is_numeric(piece):
             text += "" if text.endswith(r"\d+") else r"-?\d+"
-        elif (wildcards := wildcards + 1) > 2:  # more would take too long to match
+        elif (wildcards := wildcards + 1) > _MAX_WILDCARDS:
             return re.compile(text + ".*", re.S)
         else:
             text += ".*"
-        after_prefix = type(piece) is Sym and bool(piece.flags & PREFIX)
-    return re.compile(text + r"(?:\..*)?" * open_ended, re.S)
+        is_after_prefix = isinstance(piece, Symbol) and bool(piece.flags & PREFIX)
+    return re.compile(text + (r"(?:\..*)?" if open_ended else ""), re.S)
+
+
+def has_rank(shape: Shape) -> bool:
+    return not any(isinstance(dimension, Splat) for dimension in shape)
+
+
+def fits(shape: Shape | None, stored: tuple[int, ...]) -> bool:
+    """False only where it is certain."""
+    if shape is None or shape == stored or not has_rank(shape):
+        return True
+    if len(shape) != len(stored):
+        return False
+    return all(isinstance(ours, Symbol) or ours == theirs for ours, theirs in zip(shape, stored, strict=True))

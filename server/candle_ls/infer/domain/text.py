@@ -1,66 +1,100 @@
-"""Strings with holes, and `format!`."""
+"""Strings with holes.
 
-import re
+Invariants kept here: a `Text` has at least one hole, no empty piece, no two known pieces side by side, and no `Text`
+among its pieces.
+"""
+
 from collections.abc import Iterable
+from typing import TypeAlias
 
-from .arithmetic import INTEGER_BITS
-from .show import show, show_float
-from .values import Struct, Sym, Type, Value, unknown
+from ..limits import MAX_STRING_LENGTH, MAX_TEXT_PIECES
+from .immutable import immutable
+from .numbers import INTEGERS
+from .rust_types import STRING, Type, head_of
+from .symbols import Scalar, Symbol, Unknown, bounded
 
-STRING = Type("String")
-MAX_LENGTH = 10_000
-MAX_PIECES = 200
-_SPEC = re.compile(r"(?:(.)?([<^>]))?(\+)?(#)?(0)?(\d{1,3})?(?:\.(\d{1,2}))?([?xXbo])?", re.S)
-
-
-def pieces_of(text: Value) -> tuple[Value, ...]:
-    return text.args if type(text) is Sym and text.op == "text" else (text,)
+Key: TypeAlias = str | Symbol
 
 
-def is_text(value: Value) -> bool:
-    return type(value) is str or (type(value) is Sym and value.type == STRING)
+@immutable
+class Text(Symbol):
+    pieces: tuple[Key, ...]
+
+    @property
+    def type(self) -> Type | None:
+        return STRING
+
+    @property
+    def parts(self) -> tuple[Scalar, ...]:
+        return self.pieces
+
+    def render(self) -> str:
+        return f'"{show_key(self)}"'
 
 
-def is_numeric(hole: Sym) -> bool:
+@immutable
+class Formatted(Symbol):
+    """A hole with a format specification."""
+
+    value: Symbol
+    spec: str
+
+    @property
+    def type(self) -> Type | None:
+        return STRING
+
+    @property
+    def parts(self) -> tuple[Scalar, ...]:
+        return (self.value,)
+
+    def render(self) -> str:
+        return self.value.text
+
+
+def pieces_of(text: Key) -> tuple[Key, ...]:
+    return text.pieces if isinstance(text, Text) else (text,)
+
+
+def holes_of(text: Key) -> list[Symbol]:
+    return [piece for piece in pieces_of(text) if isinstance(piece, Symbol)]
+
+
+def is_text(value: object) -> bool:
+    return isinstance(value, str) or (isinstance(value, Symbol) and value.type == STRING)
+
+
+def is_numeric(hole: Symbol) -> bool:
     """Whether a hole is written with digits alone."""
-    if hole.op == "format":
-        return is_numeric(hole.args[0]) and hole.args[1].isdigit() and hole.args[1][0] == "0"
-    return hole.type is not None and hole.type.head in INTEGER_BITS
+    if isinstance(hole, Formatted):
+        return is_numeric(hole.value) and hole.spec.isdigit() and hole.spec.startswith("0")
+    return head_of(hole.type) in INTEGERS
 
 
-def concat(texts: Iterable[str | Sym]) -> str | Sym:
-    pieces: list[Value] = []
+def concat(texts: Iterable[Key]) -> Key:
+    pieces: list[Key] = []
+    known, length = "", 0
     for text in texts:
-        for piece in (text,) if type(text) is str else pieces_of(text):
-            if type(piece) is str and pieces and type(pieces[-1]) is str:
-                pieces[-1] += piece
-            elif piece:
-                pieces.append(piece)
-    if len(pieces) > MAX_PIECES or sum(len(piece) for piece in pieces if type(piece) is str) > MAX_LENGTH:
-        return unknown(f"a string longer than {MAX_LENGTH} characters", hash(tuple(pieces)), type=STRING)
-    if len(pieces) == 1 and type(only := pieces[0]) is str:
-        return only
-    return Sym("text", tuple(pieces), STRING) if pieces else ""
+        for piece in text.pieces if isinstance(text, Text) else (text,):
+            if isinstance(piece, str):
+                known += piece
+                length += len(piece)
+            else:
+                pieces += (known, piece) if known else (piece,)
+                known = ""
+    if len(pieces) > MAX_TEXT_PIECES or length > MAX_STRING_LENGTH:
+        reason = f"a string longer than {MAX_STRING_LENGTH} characters"
+        return Unknown(reason, hash((*pieces, known)), declared=STRING)
+    if not pieces:
+        return str.__str__(known)  # a lone `Char` becomes a string
+    return bounded(Text((*pieces, known) if known else tuple(pieces)))
 
 
-def formatted(value: Value, spec: str = "") -> str | Sym:
-    """`Display`, or what the specification asks for. The value is no choice."""
-    kind = type(value)
-    if not spec and kind in (str, int):
-        return str(value)
-    if kind is Sym:
-        symbol: Sym = Sym("format", (value, spec), STRING) if spec else value
-        return symbol if symbol.op == "text" else Sym("text", (symbol,), STRING)
-    match = _SPEC.fullmatch(spec)
-    if match and match[8] == "?" and (kind is str or (kind is Struct and not value.values)):
-        return show(value)
-    if match is None or not isinstance(value, int | float | str):
-        return unknown("a value whose text is not known", hash(value), spec, type=STRING)
-    fill, align, sign, alternate, zero, width, precision, style = (part or "" for part in match.groups())
-    if isinstance(value, bool | str):
-        text = show(value) if kind is bool else str(value)[: int(precision) if precision else None]
-        return format(text, f"{fill}{align}{width}")
-    if isinstance(value, float):
-        text = f"{value:.{precision}f}" if precision else show_float(value).removesuffix("" if style else ".0")
-        return text.zfill(int(width or 0)) if zero else format(text, f"{fill}{align or '>'}{width}")
-    return format(value, f"{'' if zero else fill + align}{sign}{alternate}{zero}{width}{style.strip('?')}")
+def show_key(key: Key) -> str:
+    """A name, with its holes in braces."""
+    if isinstance(key, str):
+        return key
+    return "".join(piece if isinstance(piece, str) else f"{{{hole_text(piece)}}}" for piece in pieces_of(key))
+
+
+def hole_text(hole: Symbol) -> str:
+    return hole.text.replace("{", "(").replace("}", ")")

@@ -1,187 +1,347 @@
 """The values of the evaluator. All are immutable, so a call depends on its arguments alone.
 
-Known numbers, strings, booleans and tuples are Python's own.
+Known booleans, strings and tuples are Python's own. Every other value that holds values is a `Compound`, whose
+`children` and `rebuild` serve each traversal.
 """
 
-import struct
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 from attrs import define, field
 
-from ...project.definitions import Adt, Code, Function, Trait
+from ...project.definitions import Adt, Code, Function
 from ...syntax import ir
-
-Value = Any
-
-
-class Type(NamedTuple):
-    """References and smart pointers are transparent. A string names a type whose source is not followed."""
-
-    head: Adt | Trait | str
-    args: "tuple[Type | None, ...]" = ()
-
-    def arg(self, number: int) -> "Type | None":
-        return self.args[number] if number < len(self.args) else None
+from .conditions import Condition, Decision
+from .dimensions import Size
+from .immutable import immutable
+from .numbers import Float
+from .rust_types import Generics, Type
+from .symbols import HAS_BUILDER, HAS_REFS, HAS_VARIABLE, UNSET, UNSETTLED, LoopIndex, Scalar, Symbol
+from .text import Key
 
 
-Generics = tuple[tuple[str, Type], ...]
+class Compound:
+    __slots__ = ("_flags",)
+    own_flags: ClassVar[int] = 0
 
-# Where a symbol comes from. A symbol has the flags of everything inside it.
-CONFIG, OPAQUE, COUNTER, INDEX, PREFIX, LOADS, PROBE = (1 << bit for bit in range(7))
-# One more bit for each enclosing loop that has a known range and is tried as a family.
-SPECULATIVE_SHIFT = 8
-MAX_HEIGHT = 48
+    @property
+    def children(self) -> "Values":
+        return ()
 
+    def rebuild(self, children: "Values") -> "Value":
+        """The same with other children. Its own symbols, such as a condition or a prefix, stay."""
+        return self
 
-class Sym:
-    """A value that is not known, as the expression that gives it. `show` lists the operators."""
+    @property
+    def symbols(self) -> tuple[object, ...]:
+        """What it holds besides its children."""
+        return ()
 
-    __slots__ = ("args", "as_key", "digest", "flags", "height", "known", "op", "text", "type")
+    @property
+    def flags(self) -> int:
+        flags: int | None = getattr(
+            self, "_flags", None
+        )  # the slot is empty at first, which saves a call for each value
+        if flags is None:
+            flags = self._flags = self._find_flags()
+        return flags
 
-    def __init__(
-        self, op: str, args: tuple[Value, ...], type: Type | None = None, flags: int = 0, *, leaf: bool = False
-    ) -> None:
-        height = 0
-        if not leaf:
-            for arg in args:
-                if arg.__class__ is Sym:
-                    flags |= arg.flags
-                    if arg.height >= height:
-                        height = arg.height + 1
-        # An index that is only tried as a family is not the one that stands for a whole loop.
-        self.digest: int = hash((op, args, flags) if op == "loop" else (op, args))
-        if height > MAX_HEIGHT and op != "not":
-            op, args, height, flags = "unknown", ("a value that is too complex", self.digest), 0, flags | OPAQUE
-        self.op: str = op
-        self.args: tuple[Value, ...] = args
-        self.type = type
-        self.flags: int = flags
-        self.height: int = height
-        # A failed read or probe stays a condition, so that the code after it is still checked. This is its answer.
-        self.known: bool | None = None
-        # How it is shown, once that is asked. A cache outside it would keep old workspaces alive.
-        self.text: str | None = None
-        self.as_key: str | None = None
-
-    def __hash__(self) -> int:
-        return self.digest
-
-    def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Sym) and self.digest == other.digest and self.op == other.op and self.args == other.args
-        )
-
-    def typed(self, type: Type | None) -> "Sym":
-        twin = Sym(self.op, self.args, type, self.flags, leaf=True)
-        twin.height, twin.known = self.height, self.known
-        return twin
+    def _find_flags(self) -> int:
+        flags = self.own_flags | flags_of(self.children)
+        for symbol in self.symbols:
+            if isinstance(symbol, Symbol):
+                flags |= symbol.flags
+        return flags
 
 
-Condition = bool | Sym
-Guard = tuple[Sym, ...]
+Value: TypeAlias = Scalar | Compound | tuple["Value", ...]
+Values: TypeAlias = tuple[Value, ...]
+UNIT: Values = ()
+_WITH_FLAGS = (Compound, Symbol)
 
 
-def unknown(reason: str, *identity: Value, type: Type | None = None) -> Sym:
-    return Sym("unknown", (reason, *identity), type, OPAQUE)
+def flags_of(value: Value) -> int:
+    """Those of everything inside it."""
+    if isinstance(value, _WITH_FLAGS):
+        return value.flags
+    if isinstance(value, tuple):
+        flags = 0
+        for item in value:
+            flags |= item.flags if isinstance(item, _WITH_FLAGS) else flags_of(item)
+        return flags
+    is_literal = type(value) is int or (isinstance(value, Float) and value.type is None)
+    return UNSETTLED if is_literal else 0
 
 
-class F32(float):
-    """A float that rounds as Rust's f32 does."""
-
-    def __new__(cls, value: float) -> "F32":
-        try:
-            return super().__new__(cls, struct.unpack("f", struct.pack("f", value))[0])
-        except OverflowError:
-            return super().__new__(cls, "inf" if value > 0 else "-inf")
+def children_of(value: Value) -> Values:
+    if isinstance(value, tuple):
+        return value
+    return value.children if isinstance(value, Compound) else ()
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class Choice:
-    condition: Sym
+def map_children(value: Value, change: Callable[[Value], Value]) -> Value:
+    if isinstance(value, tuple):
+        return tuple([change(item) for item in value])
+    return value.rebuild(tuple([change(child) for child in value.children])) if isinstance(value, Compound) else value
+
+
+def walk(value: Value, flags: int) -> Iterator[Value]:
+    """It, and all that is inside it, as far as they have one of these flags. A part that recurs comes once."""
+    pending, seen = [value], set[int]()
+    while pending:
+        part = pending.pop()
+        if flags_of(part) & flags and id(part) not in seen:
+            seen.add(id(part))
+            yield part
+            pending += reversed(children_of(part))
+
+
+@immutable
+class Choice(Compound):
+    condition: Decision
     then: Value
     otherwise: Value
-    size: int = field(eq=False)
+
+    @property
+    def children(self) -> Values:
+        return self.then, self.otherwise
+
+    def rebuild(self, children: Values) -> Value:
+        return Choice(self.condition, *children)
+
+    @property
+    def symbols(self) -> tuple[object, ...]:
+        return (self.condition,)
+
+    @property
+    def alternatives(self) -> list[Value]:
+        return [one for arm in self.children for one in (arm.alternatives if isinstance(arm, Choice) else [arm])]
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class Maybe:
-    """An `Option` or a `Result`. What an error holds is never needed."""
+@immutable
+class Maybe(Compound):
+    """An `Option` or a `Result`. What an error holds is not kept."""
 
     present: Condition
     value: Value
-    is_result: bool = field(default=False, eq=False)
+    is_result: bool = False
     inner_type: Type | None = field(default=None, eq=False)  # of a `None`, for `unwrap_or_default`
 
+    @property
+    def children(self) -> Values:
+        return (self.value,)
 
-@define(unsafe_hash=True, cache_hash=True)
-class Struct:
+    def rebuild(self, children: Values) -> Value:
+        return Maybe(self.present, children[0], self.is_result, self.inner_type)
+
+    @property
+    def symbols(self) -> tuple[object, ...]:
+        return (self.present,)
+
+
+@immutable
+class Struct(Compound):
     """A struct, or a variant of an enum."""
 
     kind: Adt | str
-    variant: str
-    names: tuple[str, ...]
-    values: tuple[Value, ...]
-    carries: bool | None = field(default=None, eq=False)  # a cache for `structure.carries_builder`
+    variant: str = ""
+    names: tuple[str, ...] = ()
+    values: Values = ()
+    type_args: tuple[Type | None, ...] = ()
 
-    def get(self, name: str) -> Value:
+    @property
+    def children(self) -> Values:
+        return self.values
+
+    def rebuild(self, children: Values) -> "Struct":
+        return Struct(self.kind, self.variant, self.names, children, self.type_args)
+
+    def get(self, name: str) -> Value | None:
         return self.values[self.names.index(name)] if name in self.names else None
 
     def replace(self, name: str, value: Value) -> "Struct":
-        values = tuple(value if own == name else old for own, old in zip(self.names, self.values, strict=True))
-        return Struct(self.kind, self.variant, self.names, values)
+        at = self.names.index(name)
+        return self.rebuild((*self.values[:at], value, *self.values[at + 1 :]))
+
+    def has_layout_of(self, other: "Struct") -> bool:
+        is_same_type = self.kind == other.kind and self.type_args == other.type_args
+        return is_same_type and self.variant == other.variant and self.names == other.names
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class Seq:
-    items: tuple[Value, ...]
+@immutable
+class Seq(Compound):
+    """A list. A shuffled one has the order of a `HashMap`, so only what does not depend on that is known."""
+
+    items: Values
+    is_shuffled: bool = False
+
+    @property
+    def children(self) -> Values:
+        return self.items
+
+    def rebuild(self, children: Values) -> Value:
+        return Seq(children, self.is_shuffled)
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class Repeated:
+@immutable
+class Repeated(Compound):
     """A list with an item for each value of a loop's index."""
 
-    index: Sym
+    index: LoopIndex
     item: Value
 
+    @property
+    def children(self) -> Values:
+        return (self.item,)
 
-@define(unsafe_hash=True, cache_hash=True)
-class Range:
-    start: Value
-    end: Value  # None if it has no end
+    def rebuild(self, children: Values) -> Value:
+        return Repeated(self.index, children[0])
+
+    @property
+    def symbols(self) -> tuple[object, ...]:
+        return self.index.start, self.index.end
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class Iter:
+@immutable
+class Range(Compound):
+    start: Scalar
+    end: Scalar | None  # past the last item; None if it has no end
+    item_type: Type | None = None
+
+    @property
+    def symbols(self) -> tuple[object, ...]:
+        return self.start, self.end
+
+
+class Stage(NamedTuple):
+    """An adaptor of an iterator."""
+
+    name: str
+    argument: Value = ()
+
+
+@immutable
+class Iter(Compound):
     """Adaptors are applied only when it is consumed, as in Rust."""
 
     source: Value
-    stages: tuple[tuple[str, Value], ...] = ()
+    stages: tuple[Stage, ...] = ()
+
+    @property
+    def children(self) -> Values:
+        return self.source, *(stage.argument for stage in self.stages)
+
+    def rebuild(self, children: Values) -> Value:
+        names = (stage.name for stage in self.stages)
+        return Iter(children[0], tuple(map(Stage, names, children[1:])))
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class Table:
-    """A map or a set with known keys."""
+@immutable
+class Generator(Compound):
+    """The source of an iterator whose items come one call at a time."""
 
-    entries: tuple[tuple[Value, Value], ...]
+    how: Literal["next", "call", "successors"]
+    state: Value  # a reference to the iterator or to the next item
+    function: Value = ()
+
+    @property
+    def children(self) -> Values:
+        return self.state, self.function
+
+    def rebuild(self, children: Values) -> Value:
+        return Generator(self.how, *children)
+
+
+@immutable
+class Table(Compound):
+    """A map or a set with known keys. A hashed one is kept sorted, but its order is not known."""
+
+    keys: Values
+    values: Values
     is_set: bool = False
+    is_hashed: bool = True
+
+    @property
+    def children(self) -> Values:
+        return self.values
+
+    def rebuild(self, children: Values) -> "Table":
+        return Table(self.keys, children, self.is_set, self.is_hashed)
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class Closure:
+class Step(NamedTuple):
+    """From a value to a part of it."""
+
+    kind: Literal["field", "item", "payload", "entry"]
+    key: Value = ()
+    variant: str | None = None  # that a field belongs to
+
+
+@immutable
+class Ref(Compound):
+    """A `&mut`: a place in the frame's variables or, with a negative slot, in its cells."""
+
+    own_flags: ClassVar[int] = HAS_REFS
+    slot: int
+    path: tuple[Step, ...] = ()
+
+    def then(self, step: Step) -> "Ref":
+        return Ref(self.slot, (*self.path, step))
+
+
+@immutable
+class Captured(Compound):
+    """In a closure: a variable that it changes, and that lives elsewhere."""
+
+    place: Value
+
+    @property
+    def children(self) -> Values:
+        return (self.place,)
+
+    def rebuild(self, children: Values) -> Value:
+        return Captured(children[0])
+
+
+@immutable
+class Shared(Compound):
+    """A `Cell`, a `RefCell`, a lock or an atomic. A clone shares its content only behind an `Rc` or an `Arc`."""
+
+    kind: str
+    place: Value
+    is_counted: bool | None = False  # None where that is not known
+
+    @property
+    def children(self) -> Values:
+        return (self.place,)
+
+    def rebuild(self, children: Values) -> Value:
+        return Shared(self.kind, children[0], self.is_counted)
+
+
+@immutable
+class Closure(Compound):
     node: ir.Closure
     home: Code
-    captured: tuple[Value, ...]
+    captured: Values
     generics: Generics
 
+    @property
+    def children(self) -> Values:
+        return self.captured
 
-@define(unsafe_hash=True, cache_hash=True)
-class FunctionRef:
+    def rebuild(self, children: Values) -> Value:
+        return Closure(self.node, self.home, children, self.generics)
+
+
+@immutable
+class FunctionRef(Compound):
     function: Function
     generics: Generics = ()
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class BuiltinRef:
+@immutable
+class BuiltinRef(Compound):
     """A function whose source is not followed, by its canonical name."""
 
     name: str
@@ -189,80 +349,117 @@ class BuiltinRef:
     owner: Type | None = None
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class Constructor:
+@immutable
+class Constructor(Compound):
     adt: Adt
     variant: str
-
-
-@define(unsafe_hash=True, cache_hash=True)
-class Pending:
-    """What `Default::default()` or serde gives, until a declared type says what it is."""
-
-    how: str
-    source: Value = None
-    site: "ParseSite | None" = None
+    type_args: tuple[Type | None, ...] = ()
 
 
 class ParseSite(NamedTuple):
-    """A call of serde_json, or a parameter of the entry."""
+    """A call of a parser, or at offset 0 a parameter of the entry."""
 
     code: Code
     offset: int
+    occasion: Hashable = None  # tells apart the parses of a generic helper
+
+
+@immutable
+class Pending(Compound):
+    """The result of a call that makes whatever type is asked of it, until a declared type says which."""
+
+    own_flags: ClassVar[int] = UNSETTLED
+    how: Literal["default", "into", "collect", "parse", "serde", "deserializer"]
+    source: Value = ()
+    site: ParseSite | None = None
+
+    @property
+    def children(self) -> Values:
+        return (self.source,)
+
+    def rebuild(self, children: Values) -> Value:
+        return Pending(self.how, children[0], self.site)
 
 
 @define(eq=False)
-class Json:
+class Json(Compound):
     data: Any
     trail: str = ""  # its place in the document
     fault: str | None = None  # what Python reads in the file and serde_json does not
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class SourceFile:
-    """A file with a literal name, as a handle, as its bytes or as its place in a Hub repository."""
+@immutable
+class SourceFile(Compound):
+    """A file, as a handle, as its bytes or as its place in a Hub repository."""
 
     path: str
     repository: str | None = None  # hf://org/name@revision
     is_whole: bool = True  # False if only the end of the path is known, which may be none of it
-    origin: Value = None  # the rest of the path then
+    origin: Hashable = None  # the rest of the path then
+
+
+Backing = Literal["given", "file", "varmap", "zeros", "custom", "edited", "unknown"]
 
 
 class Root(NamedTuple):
-    """What a builder reads from."""
+    """What a builder reads from. An edited one is a map of tensors that the code has changed."""
 
-    backing: str  # given, file, varmap, zeros, custom, edited (a map of tensors that the code changed) or unknown
+    backing: Backing
     maker: str = ""
-    site: Value = None  # tells two roots apart
+    site: Hashable = None  # tells two roots apart
     files: tuple[SourceFile, ...] = ()  # if they are literals
     state: str | None = None  # the inner dictionary of a PyTorch file
+
+
+GIVEN = Root("given")
 
 
 class Origin(NamedTuple):
     """Where a builder that an entry is given stands."""
 
     root: Root
-    prefix: str | Sym | None
+    prefix: Key | None
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class Builder:
+@immutable
+class Builder(Compound):
     """Anything that tensors are asked of by name."""
 
+    own_flags: ClassVar[int] = HAS_BUILDER
     api: str  # a key of catalog.METHODS
     root: Root
-    prefix: str | Sym | None = None  # None is no segment, which is not the same as an empty one
-    renamed: "tuple[Value, Builder] | None" = None
+    prefix: Key | None = None  # None is no segment, which is not the same as an empty one
+    renamed: "tuple[Value, Builder] | None" = None  # the renamer, and the builder that gets the new name
+    reshaped: "tuple[tuple[str, Shape | Symbol], ...]" = ()  # the tensors that the code has replaced in a file's map
+
+    def under(self, prefix: Key | None) -> "Builder":
+        return Builder(self.api, self.root, prefix, self.renamed, self.reshaped)
+
+    @property
+    def symbols(self) -> tuple[object, ...]:
+        return (self.prefix,)
+
+    def _find_flags(self) -> int:
+        return Compound._find_flags(self) | (flags_of(self.renamed) & ~HAS_REFS if self.renamed else 0)
 
 
-@define(unsafe_hash=True, cache_hash=True)
-class Tensor:
-    shape: Value  # a Seq of dimensions, or a Sym
-    variable: Value = None  # the identity of the `Var` whose storage it shares
+Shape: TypeAlias = tuple[Size, ...]
+
+
+@immutable
+class Tensor(Compound):
+    shape: Shape | Symbol  # a symbol where not even the rank is known
+    variable: Hashable = None  # the identity of the `Var` whose storage it shares
     is_var: bool = False
 
+    @property
+    def symbols(self) -> tuple[object, ...]:
+        return self.shape if isinstance(self.shape, tuple) else (self.shape,)
 
-UNSET = unknown("a variable that has no value here")
+    def _find_flags(self) -> int:
+        return Compound._find_flags(self) | (0 if self.variable is None else HAS_VARIABLE)
+
+
 NONE = Maybe(False, UNSET)
 ERROR = Maybe(False, UNSET, True)
 
@@ -275,5 +472,17 @@ def some(value: Value) -> Maybe:
     return Maybe(True, value)
 
 
-def optional(value: Value) -> Maybe:
+def optional(value: Value | None) -> Maybe:
     return NONE if value is None else some(value)
+
+
+def carries_builder(value: Value) -> bool:
+    return bool(flags_of(value) & HAS_BUILDER)
+
+
+def builders_in(value: Value) -> Iterator[Builder]:
+    return (one for one in walk(value, HAS_BUILDER) if isinstance(one, Builder) and one.api != "metadata")
+
+
+def refs_in(value: Value) -> Iterator[Ref]:
+    return (one for one in walk(value, HAS_REFS) if isinstance(one, Ref))

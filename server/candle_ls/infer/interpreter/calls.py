@@ -1,274 +1,128 @@
-"""Calls of functions and closures: which are followed, and what is left of those that are not."""
+"""Calls of any value: a function, a built-in, a closure or a constructor."""
 
-from ...project.definitions import Code, Function, Trait
+from dataclasses import replace
+
+from ...project.definitions import Adt, Function, Trait
 from ...syntax import ir
-from ..domain.logic import BOOL
-from ..domain.show import show
-from ..domain.structure import builders_in, carries_builder, refuse_speculation
+from ...syntax.declarations import FUNCTION as FUNCTION_TYPE
+from .. import catalog
+from ..domain.display import show
+from ..domain.numbers import FLOATS, INTEGERS
+from ..domain.rust_types import Type
+from ..domain.symbols import HAS_REFS, Symbol
 from ..domain.values import (
-    OPAQUE,
-    UNSET,
     BuiltinRef,
     Choice,
     Closure,
     Constructor,
     FunctionRef,
-    Generics,
-    Maybe,
-    Seq,
     Struct,
-    Sym,
-    Type,
     Value,
+    Values,
+    carries_builder,
 )
-from ..library.candle import training
-from ..limits import MAX_DATA_STEPS, MAX_OPEN_RECURSION, MAX_RECURSION, OverLimit
-from ..resolve.types import type_of
-from . import conversion, methods, traits
-from .events import Called, CallKey, Failure, Lost, Outcome
-from .following import Interest, interest_in
-from .frame import Diverged, Frame, rule
-from .places import assign, forgotten
-from .registry import FUNCTIONS, Use
-from .symbols import realised
-
-Places = list[ir.Expr] | None  # the expression for each argument, where the call is written out
-
-
-def arguments(frame: Frame, nodes: list[ir.Expr]) -> tuple[Value, ...]:
-    return tuple([frame.eval(node.place if type(node) is ir.Borrow else node) for node in nodes])
+from ..resolve.inference import array_type, type_of, unify
+from ..resolve.types import is_plain
+from .builtins import BuiltinCall, apply
+from .conversion import coerce
+from .frame import Frame
+from .invoking import invoke
+from .methods import known_method
+from .parts import own_method
+from .places import followed, give_up_for_good, is_place, plain
+from .table import FUNCTION
+from .traits import call_function
+from .unfollowed import call_unknown
 
 
-@rule(ir.Call)
-def _call(frame: Frame, node: ir.Call) -> Value:
-    callee = frame.eval(node.callee)
-    return call_value(frame, node, callee, arguments(frame, node.args), node.args, node.callee)
+def call_value(frame: Frame, node: ir.Located, callee: Value, args: Values, written: ir.Call | None = None) -> Value:
+    match plain(frame, callee):
+        case FunctionRef(function=function, generics=generics):
+            return call_function(BuiltinCall(frame, node, "", written=written), function, args, generics)
+        case BuiltinRef() as builtin:
+            return _call_builtin(BuiltinCall(frame, node, builtin.name, builtin.generics, builtin.owner, written), args)
+        case Closure() as closure:
+            return _call_closure(frame, node, closure, args, written is not None and written.propagates)
+        case Constructor() as constructor:
+            return construct(frame, node, constructor, {str(number): arg for number, arg in enumerate(args)})
+        case Struct() as variant if not variant.values:
+            return Struct(variant.kind, variant.variant, tuple(map(str, range(len(args)))), args, variant.type_args)
+        case Choice() as choice:
+            return frame.each_choice(choice, lambda one: call_value(frame, node, one, args, written))
+    declared = callee.type if isinstance(callee, Symbol) else None
+    name = "::".join(written.callee.segments) if written and isinstance(written.callee, ir.Path) else show(callee)
+    returns = declared.arg(0) if declared and declared.head == FUNCTION_TYPE else None
+    return call_unknown(BuiltinCall(frame, node, name), (callee, *args), returns)
 
 
-def call_value(
-    frame: Frame,
-    node: ir.Located,
-    callee: Value,
-    args: tuple[Value, ...],
-    places: Places = None,
-    holder: ir.Expr | None = None,
-) -> Value:
-    """The holder is the place of a closure, which keeps what the closure changes."""
-    kind = type(callee)
-    if kind is FunctionRef:
-        return call_function(frame, node, callee.function, args, callee.generics, places)
-    if kind is BuiltinRef:
-        return _call_builtin(Use(frame, node, callee.name, callee.generics, callee.owner), args, places)
-    if kind is Closure:
-        return _call_closure(frame, node, callee, args, places, holder)
-    if kind is Constructor:
-        fields = frame.evaluator.types.fields(Type(callee.adt), callee.variant)
-        values = tuple(conversion.coerce(frame, node, arg, t) for arg, t in zip(args, fields.values(), strict=False))
-        return Struct(callee.adt, callee.variant, tuple(fields)[: len(values)], values)
-    if kind is Struct and isinstance(callee.kind, str):
-        return Struct(callee.kind, callee.variant, tuple(map(str, range(len(args)))), args)
-    if kind is Choice:
-        return frame.each_choice(callee, lambda one: call_value(frame, node, one, args, places, holder))
-    declared = callee.type.arg(0) if kind is Sym and callee.type and callee.type.head == "(fn)" else None
-    name = "::".join(holder.segments) if type(holder) is ir.Path else show(callee)
-    return call_unknown(Use(frame, node, name), args, places, declared)
-
-
-def _call_builtin(use: Use, args: tuple[Value, ...], places: Places) -> Value:
-    owner, _, last = use.name.rpartition("::")
-    model = FUNCTIONS.get(use.name) or (owner and FUNCTIONS.get(f"*::{last}"))
-    if model and (result := model.apply(use, args)) is not NotImplemented:
-        return result
-    if (args and owner.rpartition("::")[2][:1].isupper()) or owner in ("usize", "str", "f32", "f64"):
-        as_method = Use(use.frame, use.node, last, use.generics)
-        if args and (result := methods.modelled(as_method, args[0], args[1:])) is not NotImplemented:
-            return result
-    is_constructor = last in ("new", "default", "parse") and use.owner and not isinstance(use.owner.head, str | Trait)
-    return call_unknown(use, args, places, use.owner if is_constructor else None)
-
-
-def call_function(
-    frame: Frame,
-    node: ir.Located,
-    function: Function,
-    args: tuple[Value, ...],
-    generics: Generics = (),
-    places: Places = None,
-) -> Value:
-    if (
-        isinstance(function.owner, Trait)
-        and (result := traits.dispatch(frame, node, function, args, generics, places)) is not None
-    ):
-        return result
-    written = function.signature
-    if written.generics:
-        generics += _inferred(function, args, generics)
-    *declared, returns = frame.evaluator.types.signature(function, generics)
-    if len(args) != len(declared):
-        return call_unknown(Use(frame, node, function.short_name), args, places, returns)
-    interest = interest_in(frame, function, args, declared, returns)
-    if interest is not Interest.NONE:
-        args = tuple(
-            [conversion.coerce(frame, node, _current(frame, a), t) for a, t in zip(args, declared, strict=True)]
-        )
-        try:
-            with frame.evaluator.allowance(MAX_DATA_STEPS if interest is Interest.DATA else None):
-                outcome = invoke(frame, node, function, args, generics)
-        except OverLimit as limit:
-            if not limit.is_local:
-                raise
-        else:
-            if outcome.changed:
-                _copy_out(frame, args, outcome.changed, places, [p.type.mutable for p in written.parameters])
-            if written.returns.mutable and written.is_method:
-                frame.chained = node
-            return result_of(frame, outcome)
-    for parameter, place, arg in zip(written.parameters, places or (), args, strict=False):
-        if parameter.type.mutable:
-            assign(frame, place, forgotten(arg, f"a value that `{function.short_name}` may change"))
-    lose(frame, node, args, f"`{function.short_name}`, which is not followed")
-    return realised(frame, _result_symbol(frame, node, function.short_name, args, returns))
-
-
-def _inferred(function: Function, args: tuple[Value, ...], known: Generics) -> Generics:
-    """The type parameters that the arguments show."""
-    open_names = {generic.name for generic in function.signature.generics} - {name for name, _ in known}
-    found: dict[str, Type] = {}
-    for parameter, arg in zip(function.signature.parameters, args, strict=False):
-        written = parameter.type
-        if written.path[0] in open_names and (declared := type_of(arg)) and not isinstance(declared.head, str):
-            bounds = next(generic.bounds for generic in function.signature.generics if generic.name == written.path[0])
-            if not any(bound.path[-1] in ("Into", "AsRef", "Borrow") for bound in bounds):
-                found[written.path[0]] = declared
-        elif len(written.args) == 2 and written.args[1].path[0] in open_names and type(arg) is Seq:
-            found[written.args[1].path[0]] = Type(str(len(arg.items)))
-    return tuple(found.items())
-
-
-def invoke(
-    frame: Frame,
-    node: ir.Located,
-    code: Code,
-    args: tuple[Value, ...],
-    generics: Generics,
-    closure: Closure | None = None,
-) -> Outcome:
-    evaluator = frame.evaluator
-    recursion = evaluator.running[closure.node if closure else code]
-    if recursion > (MAX_OPEN_RECURSION if frame.guard else MAX_RECURSION):
-        reason = f"the recursion of `{code.short_name}`"
-        lose(frame, node, args, reason)
-        return Outcome(frame.unknown(node, reason), True)
-    invocation = evaluator.invocation(CallKey(code, args, generics, frame.depth, closure, recursion), frame)
-    outcome = invocation.outcome
-    frame.calls.append((invocation, outcome))
-    if outcome.succeeds is False:
-        frame.failure = Failure(node, f"`{code.short_name}` fails", invocation)
-    if outcome.has_events:
-        frame.note(node, Called(invocation, outcome.succeeds))
-    return outcome
-
-
-def result_of(frame: Frame, outcome: Outcome) -> Value:
-    if outcome.is_fallible:
-        return Maybe(outcome.succeeds, outcome.value, True)
-    if outcome.succeeds is not True:
-        frame.require(outcome.succeeds, panics=True)
-    return outcome.value
-
-
-def _copy_out(
-    frame: Frame, args: tuple[Value, ...], changed: tuple[Value, ...], places: Places, mutable: list[bool]
-) -> None:
-    for number, (arg, value) in enumerate(zip(args, changed, strict=False)):
-        is_stateful = type(arg) is Closure and bool(arg.node.writes)
-        if value is arg or value is UNSET:
-            continue
-        if places and (mutable[number] or is_stateful):
-            assign(frame, places[number], value)
-        if is_stateful:
-            _write_captures(frame, arg, value.captured if type(value) is Closure and value.node is arg.node else None)
-
-
-def _shares_variables(frame: Frame, closure: Closure) -> bool:
-    return closure.home is frame.code and not closure.node.moves
-
-
-def _current(frame: Frame, value: Value) -> Value:
-    """A closure that changes variables of this function, with their present values."""
-    if type(value) is not Closure or not value.node.writes or not _shares_variables(frame, value):
-        return value
-    captured = tuple(
-        frame.slots[slot] if slot in value.node.writes and frame.slots[slot] is not UNSET else old
-        for slot, old in zip(value.node.captures, value.captured, strict=True)
+def construct(frame: Frame, node: ir.Located, constructor: Constructor, given: dict[str, Value]) -> Value:
+    adt, type_args = constructor.adt, constructor.type_args
+    if adt.declaration.generics:
+        type_args = _type_arguments(frame, constructor, given)
+    fields = frame.evaluator.types.fields(Type(adt, type_args), constructor.variant)
+    values = tuple(
+        coerce(frame, node, given[name], declared) if name in given else frame.unknown(node, f"the field `{name}`")
+        for name, declared in fields.items()
     )
-    return Closure(value.node, value.home, captured, value.generics)
+    made = Struct(adt, constructor.variant, tuple(fields), values, type_args)
+    if made.flags & HAS_REFS and own_method(frame, made, "drop"):
+        give_up_for_good(frame, node, made, f"the `Drop` of `{adt.name}`")
+    return made
 
 
-def _write_captures(frame: Frame, closure: Closure, captured: tuple[Value, ...] | None) -> None:
-    """None: what the closure did to them is not known."""
-    for slot, value in zip(closure.node.captures, captured or closure.captured, strict=True):
-        if slot in closure.node.writes and _shares_variables(frame, closure):
-            frame.slots[slot] = value if captured else forgotten(value, "a value that a closure changes")
-            if type(value) is Closure:
-                _write_captures(frame, value, captured and value.captured)
+def _type_arguments(frame: Frame, constructor: Constructor, given: dict[str, Value]) -> tuple[Type | None, ...]:
+    names = [generic.name for generic in constructor.adt.declaration.generics]
+    found = {name: arg for name, arg in zip(names, constructor.type_args, strict=False) if arg}
+    for field in constructor.adt.variants[constructor.variant].fields:
+        if field.name in given:
+            value = plain(frame, given[field.name])
+            unify(field.type, array_type(value) if len(field.type.args) == 2 else type_of(value), names, found)
+    return tuple(found.get(name) for name in names)
 
 
-def _call_closure(
-    frame: Frame, node: ir.Located, closure: Closure, args: tuple[Value, ...], places: Places, holder: ir.Expr | None
-) -> Value:
-    closure = _current(frame, closure)
-    writes = closure.node.writes
-    if writes and holder is None and not _shares_variables(frame, closure):
-        # There is no place to keep its state between calls.
-        captures = zip(closure.node.captures, closure.captured, strict=True)
-        captured = tuple(forgotten(v, "a value that a closure changes") if s in writes else v for s, v in captures)
-        closure = Closure(closure.node, closure.home, captured, closure.generics)
-    outcome = invoke(frame, node, closure.home, args, closure.generics, closure)
-    if outcome.changed:
-        count = len(closure.node.parameters)
-        _copy_out(frame, args, outcome.changed[:count], places, [type(place) is ir.Borrow for place in places or ()])
-        if writes:
-            if holder:
-                assign(frame, holder, Closure(closure.node, closure.home, outcome.changed[count:], closure.generics))
-            _write_captures(frame, closure, outcome.changed[count:])
-    return result_of(frame, outcome)
+def _call_closure(frame: Frame, node: ir.Located, closure: Closure, args: Values, propagates: bool) -> Value:
+    if any(closure.node.types[:-1]):
+        types, home = frame.evaluator.types, closure.home
+        scope, generics = home.scope(closure.node.scope), closure.generics + types.own_generics(home)
+        declared = (written and types.resolve(written, scope, generics) for written in closure.node.types)
+        args = tuple(coerce(frame, node, arg, one) for arg, one in zip(args, declared, strict=False))
+    return invoke(frame, node, closure.home, args, closure.generics, closure, propagates)
 
 
-def call_unknown(use: Use, args: tuple[Value, ...], places: Places = None, returns: Type | None = None) -> Value:
-    """Code with no source. It may call the closures that it is given, and change what it borrows."""
-    frame, node = use.frame, use.node
-    for number, arg in enumerate(args):
-        if type(arg) is Closure:
-            _offer(use, arg)
-        elif places and type(places[number]) is ir.Borrow:
-            assign(frame, places[number], forgotten(arg, f"a value that `{use.name}` may change"))
-    lose(frame, node, tuple(arg for arg in args if type(arg) is not Closure), f"`{use.name}`, which is not followed")
-    training.note_escapes(frame, args)
-    return realised(frame, _result_symbol(frame, node, use.name, args, returns))
+def _call_builtin(call: BuiltinCall, args: Values) -> Value:
+    owner, _, last = call.name.rpartition("::")
+    find = call.frame.evaluator.builtin
+    builtin = find(FUNCTION, call.name) or (find(FUNCTION, f"*::{last}") if owner else None)
+    if (result := apply(builtin, call, args)) is not None:
+        return result
+    is_of_a_type = owner.rpartition("::")[2][:1].isupper() or owner in (*INTEGERS, *FLOATS, "str", "char")
+    if args and is_of_a_type and (result := _call_as_method(call, args[0], args[1:])) is not None:
+        return result
+    if call.owner and (function := _of_a_users_trait(call, call.owner, args)):
+        return call_function(call, function, args, call.frame.evaluator.members.generics_for(function, call.owner))
+    is_constructor = (
+        last in ("new", "default", "parse") and call.owner and not isinstance(call.owner.head, (str, Trait))
+    )
+    return call_unknown(call, args, call.owner if is_constructor else None)
 
 
-def _offer(use: Use, closure: Closure) -> None:
-    frame = use.frame
-    _write_captures(frame, closure, None)
-    if carries_builder(closure):
-        is_called = Sym("maybe", (f"`{use.name}` calls its closure", use.node.start), BOOL, OPAQUE)
-        given = tuple(frame.unknown(use.node, f"what `{use.name}` passes") for _ in closure.node.parameters)
-        try:
-            frame.branch(is_called, lambda: call_value(frame, use.node, closure, given), tuple)
-        except Diverged:
-            return
-        _write_captures(frame, closure, None)
+def _of_a_users_trait(call: BuiltinCall, owner: Type, args: Values) -> Function | None:
+    """For another crate's type. The search reads every file, so it is made only where loading may depend on it."""
+    is_plain_or_builder = is_plain(owner) or owner.head in catalog.BUILDER_TYPES
+    if not isinstance(owner.head, str) or not (is_plain_or_builder or carries_builder(args)):
+        return None
+    return (
+        None
+        if call.last_name in ("from", "try_from")
+        else call.frame.evaluator.members.function(owner, call.last_name, call.frame.crate)
+    )
 
 
-def _result_symbol(frame: Frame, node: ir.Located, name: str, args: tuple[Value, ...], returns: Type | None) -> Sym:
-    for arg in args:
-        if type(arg) is Sym and arg.op == "text":  # the result may become a name
-            refuse_speculation(arg)
-    return Sym("call", (name, frame.code, node.start, hash(args)), returns, OPAQUE)
-
-
-def lose(frame: Frame, node: ir.Located, values: tuple[Value, ...], taker: str, quiet: bool = False) -> None:
-    """Notes the builders that go where they are not followed."""
-    if any(map(carries_builder, values)) and (builders := tuple(dict.fromkeys(builders_in(values)))):
-        frame.note(node, Lost(f"a builder goes into {taker}", builders, quiet))
+def _call_as_method(call: BuiltinCall, receiver: Value, args: Values) -> Value | None:
+    """`String::push_str(&mut name, "x")`, or `map(usize::pow)`."""
+    frame, method = call.frame, replace(call, name=call.last_name)
+    if is_place(receiver):
+        (method.place, receiver), method.is_borrowed = followed(frame, receiver), True
+    if call.owner and not isinstance(call.owner.head, Adt):
+        receiver = coerce(frame, call.node, receiver, call.owner if call.owner.head in INTEGERS else None)
+    return known_method(method, plain(frame, receiver), args)

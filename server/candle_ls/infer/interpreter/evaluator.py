@@ -1,57 +1,54 @@
-"""Runs entries in one world, and remembers every call so that an edit costs only what it changed."""
+"""Runs entries in one world, and remembers every call so that an edit costs only what it changed.
+
+Invariant: an invocation's outcome depends only on its key, on the texts that it lists and on the outcomes of its calls.
+After an edit it is evaluated again only if one of those differs, so a change that leaves an outcome as it was goes no
+further up.
+"""
 
 import logging
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 
-from ...project.definitions import Adt, Function
+from ...project.definitions import Function
 from ...syntax import ir
-from ..domain.arithmetic import is_opaque
-from ..domain.show import show
-from ..domain.structure import Unroll
-from ..domain.values import UNSET, Closure, Pending, Struct, Sym, Type, Value
-from ..library import models  # noqa: F401
-from ..library.entry_arguments import entry_arguments
-from ..library.serde.parsing import from_json, from_setting
-from ..limits import MAX_CALL_DEPTH, MAX_PATIENT_STEPS, MAX_STEPS, STEPS_PER_STORED_TENSOR, OverLimit
-from ..resolve.members import Members
-from ..resolve.types import Types
-from . import (
-    expressions,
-    iteration,  # noqa: F401
-)
-from .calls import call_function, invoke, result_of
-from .conversion import coerce, default_of
-from .events import CallKey, Invocation, Lost, Noted, Outcome, Prefix, Read, World
+from ..domain.rust_types import Type
+from ..domain.symbols import UNSET, Payload, Symbol, Unroll, is_opaque
+from ..domain.values import Pending, Value, Values
+from ..limits import MAX_CALL_DEPTH, MAX_STEPS, STEPS_PER_STORED_TENSOR, OverLimit
+from ..resolve.paths import Paths
+from .budget import Budget
+from .builtins import BuiltinCall, Library
+from .calls import call_value
+from .conversion import coerce
+from .events import CallKey, GuardedEvent, Invocation, Lost, Outcome, Read, World
 from .frame import Diverged, Frame
+from .invoking import invoke
+from .methods import call_method
 from .outcomes import conclude
 from .patterns import match_pattern
+from .rules import RULES
+from .statements import note_builder
+from .table import Builtin
 
 _log = logging.getLogger(__name__)
-_CHECK_EVERY = 256  # steps between two chances to interrupt
 
 
 class Evaluator:
-    """`pause` is called now and then, and may raise a BaseException to give up the work."""
-
-    def __init__(self, types: Types, members: Members, world: World, pause: Callable[[], None]) -> None:
-        self.types = types
-        self.members = members
+    def __init__(self, paths: Paths, library: Library, world: World, pause: Callable[[], None]) -> None:
+        self.paths = paths
+        self.members = paths.members
+        self.types = paths.types
         self.world = world
-        self.steps = 0
+        self.rules = RULES
+        stored = sum(len(checkpoint.tensors) for checkpoint in set(world.checkpoints.values()))
+        self.budget = Budget(MAX_STEPS + STEPS_PER_STORED_TENSOR * stored, pause)
         self.speculates = True
-        self.has_variables = False  # until a `Var` is made, no value needs to be searched for one
-        self.running: Counter[object] = Counter()
+        self.running: dict[object, int] = defaultdict(int)
         self.symbols_set: set[str] = set()
-        self.loop_results: dict[object, tuple[Value, ...]] = {}
-        self._pause = pause
+        self.loop_results: dict[Hashable, Values] = {}
+        self._library = library
         self._revision = 0
         self._depth = 0
-        stored = sum(len(checkpoint.tensors) for checkpoint in set(world.checkpoints.values()))
-        self._limit = self._most = MAX_STEPS + STEPS_PER_STORED_TENSOR * stored
-        self._patience = MAX_PATIENT_STEPS
-        self._next_check = 0
         self._calls: dict[CallKey, Invocation] = {}
         self._entries: dict[Function, Invocation] = {}
 
@@ -63,7 +60,7 @@ class Evaluator:
     def run(self, entry: Function) -> Invocation:
         invocation = self._entries.setdefault(entry, Invocation(CallKey(entry, None)))
         for self.speculates in (True, False):
-            self.steps, self._next_check, self._patience = 0, 0, MAX_PATIENT_STEPS
+            self.budget.reset()
             try:
                 self._refresh(invocation, None)
             except Unroll:
@@ -82,32 +79,14 @@ class Evaluator:
 
     def _give_up(self, invocation: Invocation, reason: str) -> None:
         head = ir.Located(0, len(invocation.code.item.head.rstrip()))
-        invocation.events, invocation.requirements = [Noted((), (), head, Lost(reason, None))], []
+        invocation.events, invocation.requirements = [GuardedEvent((), (), head, Lost(reason, None))], []
         invocation.outcome, invocation.revision = Outcome(UNSET, True), self._revision
-
-    def spend(self, steps: int) -> None:
-        self.steps += steps
-        if self.steps >= self._next_check:
-            self._next_check = self.steps + _CHECK_EVERY
-            self._pause()
-            if self.steps > self._limit:
-                raise OverLimit(f"the analysis stops after {self._most:,} steps", self.steps <= self._most)
-
-    @contextmanager
-    def allowance(self, steps: int | None) -> Iterator[None]:
-        outer = self._limit
-        self._limit = outer if steps is None else min(outer, self.steps + steps)
-        try:
-            yield
-        finally:
-            self._limit = outer
 
     def invocation(self, key: CallKey, caller: Frame) -> Invocation:
         invocation = self._calls.get(key)
         if invocation is None:
             invocation = self._calls[key] = Invocation(key)
-        if invocation.revision != self._revision:
-            self._refresh(invocation, caller)
+        self._refresh(invocation, caller)
         return invocation
 
     def _refresh(self, invocation: Invocation, caller: Frame | None) -> None:
@@ -145,27 +124,20 @@ class Evaluator:
 
     def _evaluate(self, invocation: Invocation, caller: Frame | None) -> None:
         frame = self._evaluate_once(invocation, caller, False)
-        shapes = (noted.event.shape or () for noted in frame.events if type(noted.event) is Read)
-        if frame.gave_up and self.world.is_thorough and any(is_opaque(one) for shape in shapes for one in shape):
-            steps, self.steps, self._next_check = self.steps, self._limit - self._patience, -MAX_PATIENT_STEPS
-            try:
-                self._evaluate_once(invocation, caller, True)
-            except OverLimit:
-                pass  # the first result stands
-            finally:
-                self._patience, self.steps, self._next_check = self._limit - self.steps, steps, 0
+        if frame.gave_up and self.world.is_thorough:
+            shapes = (event.shape or () for *_, event in frame.events if isinstance(event, Read))
+            if any(is_opaque(dimension) for shape in shapes for dimension in shape):
+                with self.budget.patiently():
+                    self._evaluate_once(invocation, caller, True)
 
     def _evaluate_once(self, invocation: Invocation, caller: Frame | None, is_patient: bool) -> Frame:
-        key = invocation.key
-        frame = Frame(self, key.code, key.generics, key.depth)
-        frame.is_patient = is_patient
-        self.spend(1)
+        frame = Frame(self, invocation.key, is_patient)
+        self.budget.spend(1)
         try:
             try:
-                value = frame.catch("return", (None,), lambda: self._enter(frame, key))
-                conclude(invocation, frame, value, self._changed(frame, key))
+                conclude(invocation, frame, self._result(frame))
             except Diverged as end:
-                conclude(invocation, frame, None, (), end.panics)
+                conclude(invocation, frame, None, end.panics)
         except (Unroll, OverLimit):
             if caller:  # the caller's result depends on this having been given up
                 caller.calls += frame.calls
@@ -174,60 +146,42 @@ class Evaluator:
         invocation.calls, invocation.texts, invocation.needs = frame.calls, frame.texts, None
         return frame
 
-    def _enter(self, frame: Frame, key: CallKey) -> Value:
-        code, closure = key.code, key.closure
+    def _result(self, frame: Frame) -> Value:
+        code, args, closure = frame.code, frame.key.args, frame.key.closure
         head = ir.Located(0, len(code.item.head.rstrip()))
-        if key.args is None:
+        if args is None:
             assert isinstance(code, Function)
-            return result_of(frame, invoke(frame, head, code, entry_arguments(frame, head, code), ()))
+            return invoke(frame, head, code, self._library.entry_arguments(frame, head, code))
         if closure:
-            for slot, value in zip(closure.node.captures, closure.captured, strict=True):
-                frame.slots[slot] = value
-        for pattern, arg in zip((closure.node if closure else code.body).parameters, key.args, strict=False):
+            frame.slots.update(zip(closure.node.captures, closure.captured, strict=True))
+        for pattern, arg in zip((closure.node if closure else code.body).parameters, args, strict=False):
             match_pattern(frame, pattern, arg)
-            if type(pattern) is ir.Bind and expressions.is_builder(arg):
-                frame.note(head, Prefix(arg, slot=pattern.slot))
+            note_builder(frame, head, pattern, arg)
         if code.body.broken and not closure:
             frame.note(head, Lost("an unfinished line", None, quiet=True))
-        value = frame.eval(closure.node.body if closure else code.body.value)
-        if closure or not isinstance(code, Function):
-            return value
-        return coerce(frame, head, value, self.types.signature(code, key.generics)[-1])
+        body = closure.node.body if closure else code.body.value
+        value = frame.catch("return", (None,), lambda: frame.eval(body))
+        if closure:
+            written = closure.node.types[-1]
+            return coerce(frame, head, value, frame.resolve(written, closure.node.scope)) if written else value
+        return coerce(frame, head, value, self.types.result(code, frame.generics))
 
-    @staticmethod
-    def _changed(frame: Frame, key: CallKey) -> tuple[Value, ...]:
-        code, closure = key.code, key.closure
-        if not closure:
-            if key.args is None or not isinstance(code, Function):
-                return ()
-            is_mutable = any(parameter.type.mutable for parameter in code.signature.parameters)
-            if not is_mutable and not any(type(arg) is Closure and arg.node.writes for arg in key.args):
-                return ()
-        patterns = (closure.node if closure else code.body).parameters
-        parameters = tuple(frame.slots[pattern.slot] if type(pattern) is ir.Bind else UNSET for pattern in patterns)
-        return parameters + tuple(frame.slots[slot] for slot in closure.node.captures) if closure else parameters
+    def call(self, frame: Frame, node: ir.Located, callee: Value, args: Values) -> Value:
+        return call_value(frame, node, callee, args)
 
-    # What the lower modules need from the higher ones.
+    def call_method(self, frame: Frame, node: ir.Located, name: str, receiver: Value, args: Values) -> Value:
+        return call_method(BuiltinCall(frame, node, name), receiver, args)
 
-    def fixed(self, frame: Frame, symbol: Sym) -> Value:
-        """The value that the user set for a symbol, or None."""
-        setting = self.world.fixed.get(show(symbol))
-        if setting is None or symbol.op == "inner":
+    def builtin(self, family: str, name: str) -> Builtin | None:
+        return self._library.builtins.get((family, name))
+
+    def fixed(self, frame: Frame, symbol: Symbol) -> Value | None:
+        """The value that the user set for a symbol."""
+        setting = self.world.fixed.get(symbol.text) if self.world.fixed else None
+        if setting is None or isinstance(symbol, Payload):
             return None
-        self.symbols_set.add(show(symbol))
-        return from_setting(frame, setting, symbol)
+        self.symbols_set.add(symbol.text)
+        return self._library.from_setting(frame, setting, symbol)
 
-    def resolved(self, frame: Frame, node: ir.Located, pending: Pending, declared: Type) -> Value:
-        if pending.how == "deserializer" or declared.head == "_":
-            return pending
-        return (
-            default_of(frame, node, declared) if pending.how == "default" else from_json(frame, node, pending, declared)
-        )
-
-    def dereferenced(self, frame: Frame, value: Value) -> Value:
-        """By the user's `Deref`, or None."""
-        head = value.kind if type(value) is Struct else None
-        for function in self.members.find(head, "deref", frame.code.module.crate) if isinstance(head, Adt) else ():
-            if isinstance(function, Function):
-                return call_function(frame, ir.Located(0, 0), function, (value,))
-        return None
+    def settle(self, frame: Frame, node: ir.Located, pending: Pending, declared: Type) -> Value:
+        return self._library.settlers[pending.how](frame, node, pending, declared)

@@ -1,27 +1,21 @@
 """What an evaluation notes down, in order. `analysis.record` flattens it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...checkpoints.model import Checkpoint, Stored
 from ...project.definitions import Code, Declared
 from ...syntax import ir
 from ...syntax.outline import Item
-from ..domain.values import (
-    Builder,
-    Closure,
-    Condition,
-    Generics,
-    Guard,
-    Json,
-    Origin,
-    ParseSite,
-    Root,
-    SourceFile,
-    Sym,
-    Value,
-)
+from ..domain.atoms import Atom
+from ..domain.conditions import Condition, Guard, conj, disj, negate
+from ..domain.dimensions import Size
+from ..domain.documents import Format
+from ..domain.rust_types import Generics
+from ..domain.symbols import LoopIndex, Symbol
+from ..domain.text import Key
+from ..domain.values import Builder, Closure, Json, Origin, ParseSite, Root, Shape, SourceFile, Value, Values
 
 
 class Obstacle(NamedTuple):
@@ -31,14 +25,20 @@ class Obstacle(NamedTuple):
     is_certain: bool
 
 
+class ConfigFile(NamedTuple):
+    name: str  # for messages
+    path: str  # with forward slashes
+    format: Format
+    document: Json
+
+
 @dataclass(eq=False)
 class World:
     """All that is known besides the source."""
 
-    config: Json | None = None
-    config_name: str = ""
-    config_is_certain: bool = True  # that it is meant for this entry
-    read_json: Callable[[SourceFile], Json | None] | None = None  # for files that the code names itself
+    configs: tuple[ConfigFile, ...] = ()
+    config_is_certain: bool = True  # that they are meant for this entry
+    read_config: Callable[[SourceFile, Format], ConfigFile | None] | None = None  # for files that the code names itself
     checkpoints: Mapping[Root, Checkpoint] = field(default_factory=dict)
     fixed: Mapping[str, Json] = field(default_factory=dict)  # symbols that the user set
     given: Mapping[int, Origin] = field(default_factory=dict)  # the entry's builders, by the number of the parameter
@@ -47,6 +47,12 @@ class World:
     obstacles: Mapping[Checkpoint, Mapping[str, Obstacle]] = field(default_factory=dict)  # by key
     unreadable: Mapping[Root, str] = field(default_factory=dict)  # why a file that the code names is not bound
     refused_parses: frozenset[ParseSite] = frozenset()  # that are known to read the config, and to fail on it
+    config_texts: frozenset[tuple[Value, ConfigFile]] = frozenset()  # unknown texts that are known to be a config's
+
+    @property
+    def config_name(self) -> str:
+        """For messages."""
+        return " or ".join(file.name for file in self.configs)
 
     @property
     def has_answers(self) -> bool:
@@ -55,7 +61,7 @@ class World:
 
     @property
     def is_bound(self) -> bool:
-        return bool(self.checkpoints or self.config or self.fixed)
+        return bool(self.checkpoints or self.configs or self.fixed)
 
     def tensors(self, root: Root) -> Mapping[str, Stored] | None:
         checkpoint = self.checkpoints.get(root)
@@ -68,27 +74,28 @@ class Pass(NamedTuple):
     """One pass of a loop that is unrolled."""
 
     name: str
-    value: Value
+    value: int
 
 
-Loops = tuple[Sym | Pass, ...]  # a Sym is the index of a loop that ran once for all its members
+Loops = tuple[LoopIndex | Pass, ...]  # an index stands for a loop that ran once for all its members
+Status = Literal["unchecked", "found", "missing", "mismatch", "unreadable", "unsure"]
 
 
 @dataclass(slots=True, eq=False)
 class Read:
     builder: Builder
-    key: str | Sym
-    shape: tuple[Value, ...] | None
+    key: Key
+    shape: Shape | None
     kind: str
     via: str  # the constructor or method
     source: str  # where candle defines it
     init: str | None = None
-    status: str = "unchecked"  # or found, missing, mismatch, unreadable, unsure
+    status: Status = "unchecked"
     loads: Condition = True
     members: list[str] | None = None  # the stored keys that it was checked against
     checks_shape: bool = True
-    shard: tuple[Value, Value] | None = None  # the dimension that is split, and into how many parts
-    chosen_by: Value = None  # the setting that picks a constructor's names, if it is not known
+    shard: tuple[Size, Size] | None = None  # the dimension that is split, and into how many parts
+    chosen_by: Symbol | None = None  # the setting that picks a constructor's names, if it is not known
     dimensions: tuple[str, ...] = ()  # the constructor's expression for each
     other_names: tuple[str, ...] = ()  # of its leaf, which candle-nn takes where the builder has one instead
     guessed_for: str | None = None  # the candle-nn whose source is absent, so that the catalog may not hold
@@ -96,7 +103,7 @@ class Read:
 
 class Probe(NamedTuple):
     root: Root
-    key: str | Sym
+    key: Key
     answer: Condition
     is_metadata: bool = False
     builder: Builder | None = None
@@ -106,7 +113,7 @@ class Prefix(NamedTuple):
     """A builder as it is after a `pp`, or in a variable."""
 
     builder: Value
-    segment: Value = None
+    segment: Value | None = None
     parent: Builder | None = None
     slot: int | None = None
 
@@ -121,7 +128,7 @@ class Lost(NamedTuple):
 
 class RootMade(NamedTuple):
     root: Root
-    source: Value = None  # the path or the data that it is made from
+    source: Value | None = None  # the path or the data that it is made from
 
 
 class Saved(NamedTuple):
@@ -132,9 +139,14 @@ class Saved(NamedTuple):
 
 
 class Training(NamedTuple):
-    action: str  # all_vars, load, save, set_one, set_many, touch, var, set, escape or optimizer
-    subject: Value
-    details: tuple[Value, ...] = ()
+    """Something that is done with a `Var` or a `VarMap`."""
+
+    action: Literal["all_vars", "load", "save", "set_one", "set_many", "touch", "var", "set", "escape", "optimizer"]
+    subject: Hashable  # a VarMap's root, or the identity of a `Var`
+    files: tuple[SourceFile, ...] = ()  # of `load` and `save`
+    name: Key | None = None  # of `set_one`
+    shape: Shape | Symbol | None = None  # of the `Var`
+    given: Shape | Symbol | None = None  # the shape of the tensor that it is set to
 
 
 class ConfigProblem(NamedTuple):
@@ -149,10 +161,17 @@ class ConfigRead(NamedTuple):
     problems: tuple[ConfigProblem, ...]
     certain: bool  # that this is the file the code reads here
     file_name: str = ""
-    symbol: Sym | None = None  # what stands for the value if it is not read
+    symbol: Symbol | None = None  # what stands for the value if it is not read
     site: ParseSite | None = None
     parses: Condition = True  # what the code's `Result` says; True for a parameter, which has none
     unseen_fault: str | None = None  # why serde_json would refuse the file, where its use of the file is not seen
+    text: Value | None = None  # what the parser is given, if the call is seen
+
+
+class UntypedParse(NamedTuple):
+    """A text that may be a config's is parsed as a `serde_json::Value`."""
+
+    text: Value
 
 
 class Failure(NamedTuple):
@@ -168,7 +187,8 @@ class Outcome(NamedTuple):
 
     value: Value
     succeeds: Condition  # one condition stands for all its reads
-    changed: tuple[Value, ...] = ()  # the parameters at the end, then what a closure captured
+    cells: Values = ()  # those that it was lent, and then those that it made and that outlive it
+    cells_on_error: Values = ()  # those that it was lent, where it returns an error
     has_events: bool = False
     is_fallible: bool = False  # it returns a `Result`; otherwise it can only panic
 
@@ -179,6 +199,10 @@ class Requirement(NamedTuple):
     guard: Guard
     condition: Condition
     panics: bool
+
+    @property
+    def formula(self) -> Condition:
+        return disj([negate(conj(self.guard)), self.condition]) if self.guard else self.condition
 
 
 class Invocation:
@@ -203,9 +227,9 @@ class Invocation:
         self.code = key.code
         self.revision = -1
         self.changed = -1  # the last revision in which it, or a call under it, was evaluated
-        self.events: list[Noted] = []
+        self.events: list[GuardedEvent] = []
         self.requirements: list[Requirement] = []
-        self.needs: dict[Sym, list[Requirement]] | None = None  # the requirements by atom, once they are asked for
+        self.needs: dict[Atom, list[Requirement]] | None = None  # the requirements by atom, once they are asked for
         self.outcome = Outcome((), True)
         self.failure: Failure | None = None  # if it never succeeds
         # What the outcome was worked out from. No texts means that it was not worked out yet.
@@ -215,11 +239,13 @@ class Invocation:
 
 class CallKey(NamedTuple):
     code: Code
-    args: tuple[Value, ...] | None  # None for an entry, whose arguments come from the world
+    args: Values | None  # None for an entry, whose arguments come from the world
     generics: Generics = ()
     depth: int = 0  # of the enclosing loops that run as families
     closure: Closure | None = None
     recursion: int = 0
+    cells: Values = ()  # what the references in its arguments point to
+    classes: tuple[type, ...] = ()  # of the arguments, since Python takes `true` for 1
 
 
 class Called(NamedTuple):
@@ -227,10 +253,10 @@ class Called(NamedTuple):
     loads: Condition
 
 
-Event = Read | Probe | Prefix | Lost | RootMade | Saved | Training | ConfigRead | Called
+Event = Read | Probe | Prefix | Lost | RootMade | Saved | Training | ConfigRead | UntypedParse | Called
 
 
-class Noted(NamedTuple):
+class GuardedEvent(NamedTuple):
     guard: Guard
     loops: Loops
     node: ir.Located

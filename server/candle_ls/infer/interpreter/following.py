@@ -1,25 +1,18 @@
 """Which calls are worth following. `forward` and the rest of a program are not."""
 
-import re
 from enum import Enum
 
 from ...project.definitions import Function
+from ...syntax import ir
 from ...syntax.declarations import FUNCTION, TUPLE
-from .. import catalog
-from ..domain.structure import carries_builder
-from ..domain.values import Sym, Tensor, Type, Value
-from ..library.candle import training
-from ..resolve.types import BUILDER, FOREIGN, TENSORS, VARIABLES
+from ..domain.rust_types import Type
+from ..domain.symbols import HAS_BUILDER, HAS_REFS, HAS_VARIABLE, Symbol
+from ..domain.values import Tensor, Values, flags_of
+from ..resolve.types import BUILDER, FOREIGN, TENSORS, VARIABLES, is_concrete
 from .frame import Frame
+from .places import reachable
 
-_MAKERS = sorted({name.rpartition("::")[2] for name in catalog.ROOTS if "from_" in name or name.endswith("_with_args")})
-# Each alternative starts at the `::`, which the search can skip to.
-_MAKES_ROOT = re.compile(
-    rf"::(?:{'|'.join(_MAKERS)}|var_builder\(|load_buffer|(?<=pickle::)read_all|read_npz\(|(?<=Builder::)zeros|(?<=Content::)read"
-    r"|(?<=safetensors::)load|(?<=MmapedSafetensors::)|(?<=VarMap::))".encode()
-)
-_ACCESSOR_BYTES = 100
-_INSPECTOR_BYTES = 400  # of a function that computes data from tensors
+_MAX_INSPECTOR_MENTIONS = 24  # of variables, in a function that computes data from tensors
 
 
 class Interest(Enum):
@@ -28,45 +21,53 @@ class Interest(Enum):
     LOADS = 2
 
 
-def makes_root(function: Function) -> bool:
-    """Judged by its text."""
-    if "makes root" not in function.derived:
-        function.derived["makes root"] = bool(_MAKES_ROOT.search(function.item.body or b""))
-    return bool(function.derived["makes root"])
-
-
 def interest_in(
-    frame: Frame, function: Function, args: tuple[Value, ...], declared: list[Type | None], returns: Type | None
+    frame: Frame, function: Function, args: Values, declared: list[Type | None], returns: Type | None
 ) -> Interest:
     body, holds = function.item.body, frame.evaluator.types.holds
     if body is None:
         return Interest.NONE
-    if any(map(carries_builder, args)):
-        return Interest.LOADS
-    made = holds(returns)
-    if made & (BUILDER | VARIABLES):
-        return Interest.LOADS
-    if not made & TENSORS and training.holds_variable(frame, args):
+    given, made = flags_of(reachable(frame, args)), holds(returns)
+    if given & HAS_BUILDER or made & (BUILDER | VARIABLES) or (given & HAS_VARIABLE and not made & TENSORS):
         return Interest.LOADS
     frame.texts.append((function.item, body))
-    if makes_root(function):
+    if frame.evaluator.paths.makes_root(function):
         return Interest.LOADS
-    if function.name in ("iter", "into_iter") and function.signature.is_method and not made & TENSORS:
+    if _is_accessor(function):
         return Interest.DATA
-    if len(body) < _ACCESSOR_BYTES and len(args) == 1 and function.signature.is_method:
-        return Interest.DATA
-    if made & TENSORS or (len(body) > _INSPECTOR_BYTES and any(holds(one) & TENSORS for one in declared)):
+    if made & TENSORS:
         return Interest.NONE
     result = returns
     while result and result.head in ("Result", "Option", "Vec"):
         result = result.arg(0)
     if result == Type(TUPLE):
-        is_changing = any(parameter.type.mutable for parameter in function.signature.parameters)
-        return Interest.DATA if is_changing or _may_validate(frame, args) else Interest.NONE
-    is_own = result is not None and (not isinstance(result.head, str) or result.head in (TUPLE, FUNCTION))
-    return Interest.DATA if is_own or not made & FOREIGN else Interest.NONE
+        is_worth_it = bool(given & HAS_REFS) or _may_validate(frame, args)
+    else:
+        is_own = result is not None and (not isinstance(result.head, str) or result.head in (TUPLE, FUNCTION))
+        is_worth_it = is_own or not made & FOREIGN or (not is_concrete(result) and _is_generic(function))
+    if is_worth_it and any(holds(one) & TENSORS for one in declared):
+        is_worth_it = len(function.body.mentions) <= _MAX_INSPECTOR_MENTIONS
+    return Interest.DATA if is_worth_it else Interest.NONE
 
 
-def _may_validate(frame: Frame, args: tuple[Value, ...]) -> bool:
+def _is_accessor(function: Function) -> bool:
+    """A method that takes nothing, and is one expression with no loop or branch."""
+    signature = function.signature
+    if not signature.is_method or len(signature.parameters) != 1 or b"let " in (function.item.body or b""):
+        return False
+    value = function.body.value
+    return isinstance(value, ir.Block) and not value.statements and not isinstance(value.tail, (ir.Loop, ir.If))
+
+
+def _is_generic(function: Function) -> bool:
+    """What it returns depends on a type parameter or on an associated type."""
+    own = (*function.signature.generics, *(function.owner.generics if function.owner else ()))
+    names, pending = {"Self", *(generic.name for generic in own)}, [function.signature.returns]
+    for written in pending:
+        pending += written.args
+    return any(written.path[0] in names for written in pending)
+
+
+def _may_validate(frame: Frame, args: Values) -> bool:
     """A function that gives nothing back may still refuse the bound config."""
-    return frame.evaluator.world.is_bound and bool(args) and not any(type(arg) in (Sym, Tensor) for arg in args)
+    return frame.evaluator.world.is_bound and bool(args) and not any(isinstance(arg, (Symbol, Tensor)) for arg in args)

@@ -1,30 +1,51 @@
 """The state of one running function, and control flow over conditions that are not known."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 from ...project.definitions import Code
+from ...project.workspace import Crate
 from ...syntax import ir
 from ...syntax.declarations import TypeRef
 from ...syntax.outline import Item
-from ..domain.logic import Facts, conj, disj, given, literals, negate
-from ..domain.structure import merge, refuse_speculation
-from ..domain.values import OPAQUE, UNSET, Choice, Condition, Generics, Guard, Sym, Type, Value
-from .events import Event, Failure, Invocation, Loops, Noted, Outcome, Requirement
+from ..domain.conditions import Condition, Decision, Guard, conj, conjuncts, disj, negate, restricted, under
+from ..domain.joins import join
+from ..domain.rust_types import Type
+from ..domain.symbols import UNSET, VOLATILE, Symbol, Unknown, refuse_speculation
+from ..domain.values import UNIT, Choice, Pending, Ref, Value, Values
+from ..resolve.members import Members
+from ..resolve.paths import Paths
+from ..resolve.types import Types
+from .budget import Budget
+from .events import CallKey, Event, Failure, GuardedEvent, Invocation, Loops, Outcome, Requirement, World
+from .table import Builtin
 
-if TYPE_CHECKING:
-    from .evaluator import Evaluator
+NOWHERE = ir.Located(0, 0)
+ESCAPED = Unknown("shared state that code which is not followed may change")  # in a cell, for good
 
-Rule = TypeVar("Rule", bound=Callable[..., Value])
-RULES: dict[type, Callable[["Frame", Any], Value]] = {}
+Slots = dict[int, Value]
+Rule = Callable[["Frame", Any], Value]
 
 
-def rule(node: type) -> Callable[[Rule], Rule]:
-    def register(function: Rule) -> Rule:
-        RULES[node] = function
-        return function
+class Machine(Protocol):
+    """What the lower modules need from the evaluator, which stands above them all."""
 
-    return register
+    paths: Paths
+    members: Members
+    types: Types
+    world: World
+    budget: Budget
+    rules: dict[type, Rule]
+    speculates: bool  # that a loop with a known range may be tried as one family
+    running: dict[object, int]  # how often each function and closure is on the stack
+    loop_results: dict[Hashable, Values]
+
+    def invocation(self, key: CallKey, caller: "Frame") -> Invocation: ...
+    def call(self, frame: "Frame", node: ir.Located, callee: Value, args: Values) -> Value: ...
+    def call_method(self, frame: "Frame", node: ir.Located, name: str, receiver: Value, args: Values) -> Value: ...
+    def builtin(self, family: str, name: str) -> Builtin | None: ...
+    def fixed(self, frame: "Frame", symbol: Symbol) -> Value | None: ...
+    def settle(self, frame: "Frame", node: ir.Located, pending: Pending, declared: Type) -> Value: ...
 
 
 class Diverged(Exception):
@@ -39,130 +60,166 @@ class Exit(NamedTuple):
     label: str | None
     guard: Guard
     value: Value
-    slots: list[Value]
+    slots: Slots
 
 
 class Snapshot(NamedTuple):
-    slots: list[Value]
+    slots: Slots
     guard: Guard
     loops: Loops
     depth: int
-    lengths: tuple[int, int, int, int]
+    serial: int
+    events: int
+    exits: int
+    requirements: int
+    assumed: int
 
 
 class Frame:
-    __slots__ = (
-        "_facts",
-        "assumed",
-        "calls",
-        "chained",
-        "code",
-        "depth",
-        "evaluator",
-        "events",
-        "exits",
-        "failure",
-        "gave_up",
-        "generics",
-        "guard",
-        "is_patient",
-        "loops",
-        "requirements",
-        "slots",
-        "texts",
-    )
+    """One call, as it runs along every path at once.
 
-    def __init__(self, evaluator: "Evaluator", code: Code, generics: Generics, depth: int) -> None:
+    `slots` holds each variable under its number, and each cell under a negative one. A cell is a place with no name:
+    what a caller lent through `&mut`, the content of a `RefCell`, or an iterator's state.
+
+    `guard` is what must hold to get here. `if cfg.bias { x = 1 } else { x = 2 }` runs both arms on copies of the
+    slots, each under its own guard, and leaves `x` as a choice.
+
+    `exits` are the jumps that have not yet arrived. After `if cfg.tied { return a }` the guard holds `!cfg.tied`, and
+    the exit waits until `catch` joins it with the function's end.
+
+    `requirements` are the ways to fail. After `linear(…)?` the code goes on as if the read had succeeded, so that one
+    missing tensor does not hide the next. `assumed` holds the conditions of branches whose other side fails, as in
+    `if a { read } else { bail!() }`: they are taken out of the guards at the end, since the read is no option.
+    """
+
+    def __init__(self, evaluator: Machine, key: CallKey, is_patient: bool = False) -> None:
         self.evaluator = evaluator
-        self.code = code
-        self.generics = generics
-        self.depth = depth
-        self.slots: list[Value] = [UNSET] * len(code.body.names)
+        self.key = key
+        self.code: Code = key.code
+        self.generics = key.generics
+        self.depth = key.depth  # of the enclosing loops that run as families
+        self.slots: Slots = {-1 - number: value for number, value in enumerate(key.cells)}
         self.guard: Guard = ()
         self.loops: Loops = ()
-        self.events: list[Noted] = []
+        self.events: list[GuardedEvent] = []
         self.exits: list[Exit] = []
         self.requirements: list[Requirement] = []
-        self.assumed: list[tuple[Guard, Guard]] = []  # under a guard, the branch whose other side fails
+        self.assumed: list[tuple[Guard, Guard]] = []
         self.calls: list[tuple[Invocation, Outcome]] = []
-        self.texts: list[tuple[Item, bytes | None]] = [(code.item, code.item.body)]
-        self.chained: ir.Expr | None = None  # the last call that gave `&mut self` back
-        self._facts: tuple[Guard, Facts] | None = None
+        self.texts: list[tuple[Item, bytes | None]] = [(key.code.item, key.code.item.body)]
         self.failure: Failure | None = None  # the latest, which is the cause if the function never succeeds
+        self.cells_on_error: Values | None = None  # UNSET for one that differs between the errors
         self.gave_up = False  # on a long loop that loads nothing
-        self.is_patient = False  # with such loops
+        self.is_patient = is_patient  # with such loops
+        self._rules = evaluator.rules
+        self._serial = len(key.cells)
+
+    @property
+    def crate(self) -> Crate:
+        return self.code.module.crate
 
     def eval(self, node: ir.Expr) -> Value:
-        return RULES[node.__class__](self, node)
+        return self._rules[node.__class__](self, node)
+
+    def call(self, node: ir.Located, callee: Value, *args: Value) -> Value:
+        return self.evaluator.call(self, node, callee, args)
+
+    def call_method(self, node: ir.Located, name: str, receiver: Value, *args: Value) -> Value:
+        return self.evaluator.call_method(self, node, name, receiver, args)
 
     def note(self, node: ir.Located, event: Event) -> None:
-        self.events.append(Noted(self.guard, self.loops, node, event))
+        self.events.append(GuardedEvent(self.guard, self.loops, node, event))
 
-    def temporary(self, value: Value) -> int:
-        """A slot for the state of an iterator, so that it is merged and widened like any variable."""
-        self.slots.append(value)
-        return len(self.slots) - 1
-
-    def snapshot(self) -> Snapshot:
-        lengths = len(self.events), len(self.exits), len(self.requirements), len(self.assumed)
-        return Snapshot(self.slots.copy(), self.guard, self.loops, self.depth, lengths)
-
-    def restore(self, snapshot: Snapshot) -> None:
-        self.slots, self.guard, self.loops, self.depth = snapshot.slots.copy(), *snapshot[1:4]
-        events, exits, requirements, assumed = snapshot.lengths
-        del self.events[events:], self.exits[exits:], self.requirements[requirements:], self.assumed[assumed:]
-
-    def simplify(self, condition: Condition) -> Condition:
-        if isinstance(condition, bool):
-            return condition
-        if not self.guard and not self.evaluator.world.facts:
-            return condition
-        if self._facts is None or self._facts[0] is not self.guard:
-            self._facts = self.guard, Facts(self.guard + self.evaluator.world.facts)
-        return self._facts[1].reduce(condition)
-
-    def unknown(self, node: ir.Located, reason: str, declared: Type | None = None) -> Sym:
-        return Sym("unknown", (reason, self.code, node.start), declared, OPAQUE)
+    def new_cell(self, value: Value) -> Ref:
+        self._serial += 1
+        self.slots[-self._serial] = value
+        return Ref(-self._serial)
 
     def resolve(self, written: TypeRef, scope: int = -1) -> Type | None:
         types = self.evaluator.types
         return types.resolve(written, self.code.scope(scope), self.generics + types.own_generics(self.code))
 
+    def unknown(self, node: ir.Located, reason: str, declared: Type | None = None) -> Unknown:
+        """It is another value in each call and in each pass."""
+        return Unknown(reason, self.fresh_identity(), (self.code, node.start), declared=declared)
+
+    def volatile(self, node: ir.Located, reason: str, declared: Type | None = None) -> Unknown:
+        """It is also another value for each caller, although the call is remembered."""
+        return Unknown(reason, self.fresh_identity(), (self.code, node.start), False, VOLATILE, declared=declared)
+
+    def fresh_identity(self) -> Hashable:
+        self._serial += 1
+        return hash(self.key), self._serial
+
+    def snapshot(self) -> Snapshot:
+        lengths = len(self.events), len(self.exits), len(self.requirements), len(self.assumed)
+        return Snapshot(self.slots.copy(), self.guard, self.loops, self.depth, self._serial, *lengths)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.slots, self.guard, self.loops = snapshot.slots.copy(), snapshot.guard, snapshot.loops
+        self.depth, self._serial = snapshot.depth, snapshot.serial
+        del self.events[snapshot.events :], self.exits[snapshot.exits :]
+        del self.requirements[snapshot.requirements :], self.assumed[snapshot.assumed :]
+
+    def simplify(self, condition: Condition) -> Condition:
+        """What is left of it on this path."""
+        if not isinstance(condition, Decision) or not (self.guard or self.evaluator.world.facts):
+            return condition
+        return under(condition, self.guard + self.evaluator.world.facts)
+
+    def narrowed(self, value: Value) -> Value:
+        while isinstance(value, Choice) and isinstance(answer := self.simplify(value.condition), bool):
+            value = value.then if answer else value.otherwise
+        return value
+
     def require(self, condition: Condition, panics: bool = False) -> None:
-        """Goes on as if the condition held, so that one failure does not hide the next."""
         condition = self.simplify(condition)
+        if condition is True:
+            return
         refuse_speculation(condition)
+        if not panics:
+            self.note_error()
         if condition is False:
             raise Diverged(panics)
-        if condition is not True:
-            self.requirements.append(Requirement(self.guard, condition, panics))
+        self.requirements.append(Requirement(self.guard, condition, panics))
 
     def fail(self, node: ir.Located, reason: str, panics: bool) -> NoReturn:
         self.failure = Failure(node, reason)
+        if not panics:
+            self.note_error()
         raise Diverged(panics)
+
+    def note_error(self) -> None:
+        """The function may return an error here, and a caller that goes on sees what it has changed so far."""
+        if self.key.cells:
+            now = tuple([self.slots[-1 - number] for number in range(len(self.key.cells))])
+            pairs = zip(self.cells_on_error or now, now, strict=True)
+            self.cells_on_error = tuple([new if old == new else UNSET for old, new in pairs])
 
     def note_absence(self, node: ir.Located, reason: str) -> None:
         """For a `None` or an error that a call turns into a failure. An error made within the call says more."""
         if self.failure is None or not node.start <= self.failure.node.start < node.end:
             self.failure = Failure(node, reason)
 
-    def leave(self, kind: str, label: str | None = None, value: Value = ()) -> Value:
+    def leave(self, kind: str, label: str | None = None, value: Value = UNIT) -> NoReturn:
         self.exits.append(Exit(kind, label, self.guard, value, self.slots.copy()))
         raise Diverged
 
     def branch(self, condition: Condition, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+        """Runs each arm that can be taken, and joins those that get to their end."""
         condition = self.simplify(condition)
-        if isinstance(condition, bool):
+        if not isinstance(condition, Decision):
             return then() if condition else otherwise()
         refuse_speculation(condition)
         base, slots = self.guard, self.slots
         live: list[tuple[Guard, Exit]] = []
         failed: list[tuple[Condition, bool]] = []
         for taken, arm in ((condition, then), (negate(condition), otherwise)):
-            self.guard, self.slots, exits = base + literals(taken), slots.copy(), len(self.exits)
+            own, exits = conjuncts(taken), len(self.exits)
+            self.guard, self.slots = base + own, slots.copy()
             try:
                 value = arm()
-                live.append((literals(taken), Exit("", None, self.guard, value, self.slots)))
+                live.append((own, Exit("", None, self.guard, value, self.slots)))
             except Diverged as end:
                 if len(self.exits) == exits:
                     failed.append((taken, end.panics))
@@ -170,31 +227,36 @@ class Frame:
         if len(failed) == 1:
             survivor = negate(failed[0][0])
             self.requirements.append(Requirement(base, survivor, failed[0][1]))
-            self.assumed.append((base, literals(survivor)))
+            self.assumed.append((base, conjuncts(survivor)))
         if not live:
             raise Diverged(len(failed) == 2 and all(panics for _, panics in failed))
-        taken_literals, end_state = live[0]
+        own, first = live[0]
         if len(live) == 1:
-            self.slots = end_state.slots
-            self.guard = base + end_state.guard[len(base) + len(taken_literals) :] if failed else end_state.guard
-            return end_state.value
-        if any(len(state.guard) > len(base) + len(own) for own, state in live):
-            self.guard = base + literals(disj(conj(state.guard[len(base) :]) for _, state in live))
-        self.slots = self._merged_slots(condition, end_state.slots, live[1][1].slots)
-        return merge(condition, end_state.value, live[1][1].value)
+            self.slots = first.slots
+            self.guard = base + first.guard[len(base) + len(own) :] if failed else first.guard
+            return first.value
+        if any(len(end.guard) > len(base) + len(own) for own, end in live):
+            self.guard = base + conjuncts(disj(conj(end.guard[len(base) :]) for _, end in live))
+        second = live[1][1]
+        self.slots = join_slots(condition, first.slots, second.slots)
+        return join(condition, first.value, second.value)
 
-    def each_choice(self, value: Value, action: Callable[[Value], Value]) -> Value:
-        if type(value) is not Choice:
+    def attempt(self, action: Callable[[], object]) -> bool:
+        """Whether some path gets to the action's end."""
+        try:
+            action()
+        except Diverged:
+            return False
+        return True
+
+    def each_choice(self, value: Value, action: Callable[[Any], Value]) -> Value:
+        if not isinstance(value, Choice):
             return action(value)
         return self.branch(
             value.condition,
             lambda: self.each_choice(value.then, action),
             lambda: self.each_choice(value.otherwise, action),
         )
-
-    @staticmethod
-    def _merged_slots(condition: Condition, ours: list[Value], theirs: list[Value]) -> list[Value]:
-        return [a if a is b else merge(condition, a, b) for a, b in zip(ours, theirs, strict=False)]
 
     def catch(self, kind: str, labels: tuple[str | None, ...], action: Callable[[], Value]) -> Value:
         """Runs an action, and joins its end with the jumps that lead there."""
@@ -213,20 +275,30 @@ class Frame:
         ends[:0] = [jump for jump in jumps if jump.kind == kind and jump.label in labels]
         if not ends:
             raise Diverged
-        conditions = [conj(self.without_assumed(end.guard)[len(self.without_assumed(base)) :]) for end in ends]
-        self.guard = base + literals(disj(conditions)) if passing else base
-        denied: Guard = ()
-        for number, condition in enumerate(conditions):
-            conditions[number] = given(condition, denied)
-            denied += literals(negate(conditions[number]))
+        shared = len(self.without_assumed(base))
+        conditions = [conj(self.without_assumed(end.guard)[shared:]) for end in ends]
+        self.guard = base + conjuncts(disj(conditions)) if passing else base
+        none_before: Condition = True
+        for number, condition in enumerate(conditions[:-1]):
+            conditions[number] = restricted(condition, none_before)
+            none_before = conj([none_before, negate(condition)])
         value, slots = ends[-1].value, ends[-1].slots
         for condition, end in zip(conditions[-2::-1], ends[-2::-1], strict=True):
-            value, slots = merge(condition, end.value, value), self._merged_slots(condition, end.slots, slots)
+            value, slots = join(condition, end.value, value), join_slots(condition, end.slots, slots)
         self.slots = slots
         return value
 
     def without_assumed(self, guard: Guard) -> Guard:
-        if not guard:
+        if not guard or not self.assumed:
             return guard
-        dropped = [own for base, own in self.assumed if all(literal in guard for literal in base)]
-        return tuple(literal for literal in guard if not any(literal in own for own in dropped)) if dropped else guard
+        dropped = {part for base, own in self.assumed if all(one in guard for one in base) for part in own}
+        return tuple([part for part in guard if part not in dropped]) if dropped else guard
+
+
+def join_slots(condition: Condition, ours: Slots, theirs: Slots) -> Slots:
+    joined = theirs | ours
+    for slot, value in ours.items():
+        other = theirs.get(slot, value)
+        if other is not value:
+            joined[slot] = ESCAPED if value is ESCAPED or other is ESCAPED else join(condition, value, other)
+    return joined

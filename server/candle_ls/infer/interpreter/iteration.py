@@ -1,150 +1,202 @@
-"""Feeds the items of an iterator to a consumer, and the rule for `for`, `while` and `loop`."""
+"""Feeds the items of an iterator to a consumer.
+
+Adaptors are lazy, as in Rust. As far as they go by position, the loop gets an index. Each adaptor after that wraps the
+consumer instead, and keeps what it must remember in a cell, which is joined and widened like any variable.
+"""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from ...project.definitions import Adt
 from ...syntax import ir
-from ...syntax.declarations import TUPLE
-from ..domain.arithmetic import add, compute, multiply, subtract
-from ..domain.equality import as_condition, equals, presence
-from ..domain.logic import disj, negate
-from ..domain.structure import flat, refuse_speculation, spread
-from ..domain.values import Builder, Choice, Closure, Iter, Maybe, Range, Repeated, Seq, Struct, Sym, Table, Type, Value
-from .calls import call_value, lose
-from .frame import Frame, rule
-from .loops import Body, Loop, repeat
-from .methods import call_method
-from .patterns import match_pattern
-from .registry import Use
-from .symbols import MAX_ITEMS, item_of, items_of, length_of
-
-Stage = tuple[str, Value]
-_BY_POSITION = frozenset(
-    {"map", "enumerate", "zip", "rev", "skip", "take", "step_by", "windows", "chunks", "chunks_exact", "cycle"}
+from ..domain.arithmetic import compare, compute
+from ..domain.atoms import IsPresent
+from ..domain.comparison import as_condition, equals, ordered
+from ..domain.conditions import Condition, atoms, disj, negate
+from ..domain.containers import as_size, entries_of, items_of, shuffled
+from ..domain.dimensions import Size, add, subtract
+from ..domain.joins import map_choices
+from ..domain.numbers import Usize
+from ..domain.symbols import Symbol
+from ..domain.values import (
+    NONE,
+    UNIT,
+    Choice,
+    Closure,
+    Generator,
+    Iter,
+    Maybe,
+    Pending,
+    Range,
+    Ref,
+    Repeated,
+    Seq,
+    Stage,
+    Step,
+    Struct,
+    Table,
+    Value,
+    refs_in,
 )
-_MAX_GUARDED = 32  # items of a known list, each under the condition that the iterator gets that far
+from ..limits import MAX_GUARDED_ITEMS, MAX_ITEMS
+from .frame import Frame
+from .listing import as_list
+from .loops import Loop, changed_slots, repeat, unknown_list
+from .parts import opened, own_method
+from .places import followed, forget, load, plain, store
+from .views import View, has_effects, has_view, unknown_items, view_of
+
+Consumer = Callable[[Value], object]
+ITEM_BY_ITEM = ("map", "filter", "filter_map", "inspect")  # so `rev` can go before them
+_NEEDS_ALL_ITEMS = ("rev", "cycle", "windows", "chunks", "chunks_exact")
 
 
-class View(NamedTuple):
-    """Items by their position."""
-
-    length: Value  # None if it has no end
-    at: Callable[[Value], Value]
-    first: Value = 0  # where the loop's index starts, so that `for i in 2..n` shows `{i}`
-    most: int | None = None  # a known bound on the length
-
-
-@rule(ir.Loop)
-def _loop(frame: Frame, node: ir.Loop) -> Value:
-    labels = (None, node.label)
-
-    def one_pass(item: Value) -> None:
-        match_pattern(frame, node.pattern, item)
-        frame.catch("continue", labels, lambda: frame.eval(node.body))
-
-    def run() -> Value:
-        loop = Loop(node, "i", node.inner_slots, node.appended)
-        if node.source is None:
-            repeat(frame, loop, 0, None, one_pass)
-            return frame.leave("break", None, frame.unknown(node, "the value of a `loop`"))
-        source = frame.eval(node.source)
-        if type(source) is Struct and isinstance(source.kind, Adt):
-            source = call_method(Use(frame, node, "into_iter"), source, ())
-        drive(frame, loop, source, one_pass, node.pattern)
-        return ()
-
-    if frame.is_patient and not frame.loops:
-        return _remembered(frame, node, lambda: frame.catch("break", labels, run))
-    return frame.catch("break", labels, run)
-
-
-def _remembered(frame: Frame, node: ir.Loop, run: Callable[[], Value]) -> Value:
-    """A long loop that only computes gives every layer the same result."""
-    mentions = frame.code.body.mentions
-    slots = sorted(
-        {slot for slot, start, _ in mentions if node.start <= start < node.end and slot not in node.inner_slots}
-    )
-    key, results = (node, frame.guard, *(frame.slots[slot] for slot in slots)), frame.evaluator.loop_results
-    if key not in results:
-        before = frame.snapshot().lengths, len(frame.calls)
-        value = run()
-        if before != (frame.snapshot().lengths, len(frame.calls)):
-            return value
-        results[key] = value, *(frame.slots[slot] for slot in slots)
-    value, *changed = results[key]
-    for slot, new in zip(slots, changed, strict=True):
-        frame.slots[slot] = new
-    return value
+def staged(iterable: Value, *stages: Stage) -> Iter:
+    return Iter(iterable.source, iterable.stages + stages) if isinstance(iterable, Iter) else Iter(iterable, stages)
 
 
 def collected(frame: Frame, node: ir.Located, iterable: Value) -> Value:
     """All the items, as a list."""
-    if type(iterable) in (Seq, Repeated):
+    if isinstance(iterable, Iter) and not iterable.stages:
+        iterable = iterable.source
+    if isinstance(iterable, (Seq, Repeated)):
         return iterable
-    slot = frame.temporary(Seq(()))
+    slot = frame.new_cell(Seq(())).slot
 
     def push(item: Value) -> None:
-        frame.slots[slot] = spread(lambda items: pushed(frame, node, items, item), frame.slots[slot])
+        frame.slots[slot] = map_choices(lambda items: pushed(frame, node, items, item), frame.slots[slot])
 
     drive(frame, Loop(node, appended=frozenset({slot})), iterable, push)
-    items = frame.slots[slot]
-    del frame.slots[slot:]
-    return items
+    return frame.slots.pop(slot)
 
 
 def pushed(frame: Frame, node: ir.Located, items: Value, item: Value) -> Value:
-    known = items_of(items)
-    if known is not None and len(known) < MAX_ITEMS:
-        return Seq((*known, item))
-    lose(frame, node, (items, item), "a list whose length is not known")
-    return frame.unknown(node, "a list whose length is not known", Type("Vec"))
+    known = items.items if isinstance(items, Seq) else items_of(items)
+    if known is None or len(known) >= MAX_ITEMS:
+        return unknown_list(frame, node, (items, item))
+    return Seq((*known, item), isinstance(items, Seq) and items.is_shuffled)
 
 
-def drive(frame: Frame, loop: Loop, iterable: Value, consume: Body, pattern: ir.Pattern | None = None) -> None:
+def drive(frame: Frame, loop: Loop, iterable: Value, consume: Consumer, pattern: ir.Pattern | None = None) -> None:
     """The pattern, if there is one, only names the index."""
-    source, stages = (iterable.source, iterable.stages) if type(iterable) is Iter else (iterable, ())
-    if type(source) is Choice or type(source) is Iter:
-        frame.each_choice(source, lambda one: drive(frame, loop, staged(one, *stages), consume, pattern))
-        return
-    direct = (
-        0
-        if type(source) is Maybe
-        else next((n for n, (name, _) in enumerate(stages) if name not in _BY_POSITION), len(stages))
-    )
-    if direct < len(stages):
+    source, stages = (iterable.source, iterable.stages) if isinstance(iterable, Iter) else (iterable, ())
+    source = into_iterator(frame, loop.node, source)
+    if isinstance(source, (Choice, Iter)):
+        frame.each_choice(source, lambda one: _done(drive, frame, loop, staged(one, *stages), consume, pattern))
+    elif has_view(frame, whole := Iter(source, stages)):
+        named = loop._replace(name=_index_name(source, stages, pattern))
+        _drive_view(frame, named, view_of(frame, loop.node, whole), consume)
+    elif stages:
         _drive_last_stage(frame, loop, Iter(source, stages[:-1]), stages[-1], consume)
-    elif type(source) is Maybe:
-        frame.branch(source.present, lambda: consume(source.value), tuple)
+    elif isinstance(source, Maybe):
+        frame.branch(source.present, lambda: _done(consume, source.value), tuple)
+    elif isinstance(source, Generator):
+        _drive_generator(frame, loop, source, consume)
+    elif isinstance(source, Seq):
+        _drive_shuffled(frame, loop, source, consume)
     else:
-        _drive_view(
-            frame,
-            loop._replace(name=_index_name(source, stages, pattern)),
-            view_of(frame, loop.node, iterable),
-            consume,
-        )
+        _drive_view(frame, loop, view_of(frame, loop.node, source), consume)
 
 
-def staged(iterable: Value, *stages: Stage) -> Iter:
-    return Iter(iterable.source, iterable.stages + stages) if type(iterable) is Iter else Iter(iterable, stages)
+def _done(action: Callable[..., object], *args: object) -> Value:
+    action(*args)
+    return UNIT
 
 
-def _drive_view(frame: Frame, loop: Loop, view: View, consume: Body) -> None:
-    if type(view.length) is Sym and view.most is not None and view.most <= _MAX_GUARDED:
+def into_iterator(frame: Frame, node: ir.Located, source: Value) -> Value:
+    """A `&mut` to a container gives references to its items, and one to an iterator advances that."""
+    if isinstance(source, Pending):
+        return as_list(frame, plain(frame, source))
+    if isinstance(source, Table):
+        return entries_of(source)
+    if isinstance(source, Maybe) and any(
+        isinstance(one, IsPresent) and not one.subject.type for one in atoms(source.present)
+    ):
+        return unknown_items(frame, node, source)  # its `map` may have been an iterator's
+    if isinstance(source, Struct) and isinstance(source.kind, Adt):
+        if own_method(frame, source, "next"):
+            return Generator("next", frame.new_cell(source))
+        return staged(frame.call_method(node, "into_iter", source))
+    if not isinstance(source, Ref):
+        return source
+    place, content = followed(frame, source)
+    if not isinstance(place, Ref):
+        return unknown_items(frame, node, source)
+    if isinstance(content, (Iter, Range)) or own_method(frame, content, "next"):
+        return Generator("next", place)
+    if isinstance(content, Maybe):
+        return Maybe(content.present, place.then(Step("payload")))
+    if isinstance(content, Table):
+        return shuffled([(key, place.then(Step("entry", key))) for key in content.keys], content.is_hashed)
+    if isinstance(content, Symbol):
+        forget(frame, place, "a list whose items a loop may change")
+        return content
+    return place if has_view(frame, place) else unknown_items(frame, node, place)
 
-        def if_reached(position: Value) -> None:
-            frame.branch(as_condition(compute(">", view.length, position)), lambda: consume(view.at(position)), tuple)
+
+def _drive_view(frame: Frame, loop: Loop, view: View, consume: Consumer) -> None:
+    length = view.length
+    if isinstance(length, Symbol) and view.most is not None and view.most <= MAX_GUARDED_ITEMS:
+
+        def if_reached(position: Size) -> None:
+            frame.branch(compare(">", length, position), lambda: _done(consume, view.at(position)), tuple)
 
         repeat(frame, loop, 0, view.most, if_reached)
-        return
-    end = None if view.length is None else add(view.first, view.length)
-    repeat(
+    else:
+        end = None if length is None else add(view.first, length)
+        repeat(frame, loop, view.first, end, lambda index: consume(view.at(subtract(index, view.first))))
+
+
+def _drive_generator(frame: Frame, loop: Loop, generator: Generator, consume: Consumer) -> None:
+    label = f"generator {frame.fresh_identity()}"
+
+    def one_pass(_: Size) -> None:
+        item = pull(frame, loop.node, generator)
+        frame.branch(item.present, lambda: _done(consume, item.value), lambda: frame.leave("break", label))
+
+    frame.catch("break", (label,), lambda: _done(repeat, frame, loop, 0, None, one_pass))
+
+
+def pull(frame: Frame, node: ir.Located, generator: Generator) -> Maybe:
+    if generator.how == "next":
+        return opened(frame, frame.call_method(node, "next", generator.state))
+    if generator.how == "call":
+        return opened(frame, frame.call(node, generator.function))
+    item = opened(frame, load(frame, generator.state))
+    store(
         frame,
-        loop,
-        view.first,
-        end,
-        lambda index: consume(view.at(subtract(index, view.first) if view.first else index)),
+        generator.state,
+        frame.branch(item.present, lambda: frame.call(node, generator.function, item.value), lambda: NONE),
     )
+    return item
+
+
+def _drive_shuffled(frame: Frame, loop: Loop, items: Seq, consume: Consumer) -> None:
+    """A `HashMap`'s order does not matter if the passes only add to lists and to maps, or change their own items."""
+    before = frame.snapshot()
+
+    def run() -> Value:
+        _drive_view(frame, loop, view_of(frame, loop.node, Seq(items.items)), consume)
+        return UNIT
+
+    is_complete = frame.attempt(run) and len(frame.exits) == before.exits
+    lent = {ref.slot for ref in refs_in(items)}  # each pass changes only its own item there
+    changed = [
+        (before.slots[slot], frame.slots[slot]) for slot in changed_slots(frame, loop, before) if slot not in lent
+    ]
+    if is_complete and all(
+        isinstance(old, Table) and isinstance(new, Table) and old.keys != new.keys for old, new in changed
+    ):
+        for slot in loop.appended:
+            if frame.slots[slot] is not before.slots[slot]:
+                frame.slots[slot] = map_choices(_in_any_order, frame.slots[slot])
+        return
+    frame.restore(before)
+    _drive_view(frame, loop, view_of(frame, loop.node, items), consume)
+
+
+def _in_any_order(items: Value) -> Value:
+    known = items_of(items)
+    return items if known is None else shuffled(known)
 
 
 def _index_name(source: Value, stages: tuple[Stage, ...], pattern: ir.Pattern | None) -> str:
@@ -152,144 +204,117 @@ def _index_name(source: Value, stages: tuple[Stage, ...], pattern: ir.Pattern | 
     shaping: list[str] = []
     for name, argument in stages:
         if name == "map":
-            pattern = next(iter(argument.node.parameters), None) if type(argument) is Closure else None
+            pattern = _first_parameter(argument)
             break
         shaping.append(name)
     for name in reversed(shaping):
         if name in ("enumerate", "zip"):
-            pattern = pattern.items[0] if type(pattern) is ir.Sequence and pattern.items else None
+            pattern = pattern.items[0] if isinstance(pattern, ir.Sequence) and pattern.items else None
         if name in ("enumerate", "rev", "step_by", "skip"):
-            return pattern.name if name == "enumerate" and type(pattern) is ir.Bind else "i"
-    return pattern.name if type(source) is Range and type(pattern) is ir.Bind else "i"
+            return pattern.name if name == "enumerate" and isinstance(pattern, ir.Bind) else "i"
+    return pattern.name if isinstance(source, Range) and isinstance(pattern, ir.Bind) else "i"
 
 
-def view_of(frame: Frame, node: ir.Located, iterable: Value) -> View:
-    kind = type(iterable)
-    if kind is Iter:
-        if type(iterable.source) in (Maybe, Choice) or any(name not in _BY_POSITION for name, _ in iterable.stages):
-            return view_of(frame, node, collected(frame, node, iterable))
-        view = view_of(frame, node, iterable.source)
-        for name, argument in iterable.stages:
-            view = _adapted(frame, node, view, name, argument)
-        return view
-    if kind is Range:
-        start, end = flat(iterable.start), None if iterable.end is None else flat(iterable.end)
-        return View(None if end is None else _less(end, start), lambda position: add(start, position), start)
-    if kind is Table:
-        iterable = Seq(tuple(entry[0] if iterable.is_set else entry for entry in iterable.entries))
-    elif kind is Sym and iterable.type and iterable.type.head == "HashMap":
-        iterable = iterable.typed(Type("Vec", (Type(TUPLE, iterable.type.args),)))
-    elif kind not in (Seq, Repeated, Sym, Choice):
-        lose(frame, node, (iterable,), "an iterator that is not followed", quiet=kind is Builder)
-        iterable = frame.unknown(node, "an iterator that is not followed")
-    length = flat(length_of(iterable))
-    most = length if type(length) is int else None
-    return View(length, lambda position: spread(lambda one: item_of(frame, one, position), iterable), 0, most)
+def _first_parameter(function: Value) -> ir.Pattern | None:
+    return next(iter(function.node.parameters), None) if isinstance(function, Closure) else None
 
 
-def _less(length: Value, count: Value) -> Value:
-    rest = subtract(length, count)
-    return max(rest, 0) if type(rest) is int else rest
-
-
-def _shorter(a: Value, b: Value) -> Value:
-    return b if a is None else a if b is None or a == b else compute("min", a, b)
-
-
-def _adapted(frame: Frame, node: ir.Located, view: View, name: str, argument: Value) -> View:
-    length, at = view.length, view.at
-    if name == "map":
-        return view._replace(at=lambda position: call_value(frame, node, argument, (at(position),)))
-    if name == "enumerate":
-        return View(length, lambda position: (position, at(position)), 0, view.most)
-    if name == "zip":
-        other = view_of(frame, node, argument)
-        most = _shorter(view.most, other.most)
-        return View(
-            _shorter(length, other.length), lambda position: (at(position), other.at(position)), view.first, most
+def _drive_last_stage(frame: Frame, loop: Loop, inner: Iter, stage: Stage, consume: Consumer) -> None:
+    if stage.name == "rev" and inner.stages and inner.stages[-1].name in ITEM_BY_ITEM:
+        drive(frame, loop, Iter(inner.source, (*inner.stages[:-1], stage, inner.stages[-1])), consume)
+    elif stage.name in _NEEDS_ALL_ITEMS:
+        items = (
+            unknown_items(frame, loop.node, inner) if has_effects(inner.stages) else collected(frame, loop.node, inner)
         )
-    if name == "rev":
-        return View(length, lambda position: at(subtract(subtract(length, 1), position)))
-    if name == "cycle":
-        return View(None, lambda position: at(compute("%", position, length)))
-    count = flat(argument)
-    if name == "take":
-        return view._replace(length=_shorter(length, count))
-    if name == "skip":
-        return View(length and _less(length, count), lambda position: at(add(position, count)), add(view.first, count))
-    if name == "step_by":
-        return View(length and compute("div_ceil", length, count), lambda position: at(multiply(position, count)))
-    if name == "windows":
-        return View(_less(add(length, 1), count), lambda position: _run(frame, node, view, position, count))
-    chunks = compute("div_ceil" if name == "chunks" else "/", length, count)
-    return View(chunks, lambda position: _run(frame, node, view, multiply(position, count), count, name == "chunks"))
-
-
-def _run(frame: Frame, node: ir.Located, view: View, start: Value, count: Value, may_be_short: bool = False) -> Value:
-    """Neighbouring items, as a list."""
-    size = _shorter(count, subtract(view.length, start)) if may_be_short else count
-    if type(size) is int and size <= _MAX_GUARDED:
-        return Seq(tuple(view.at(add(start, offset)) for offset in range(size)))
-    refuse_speculation(size)
-    return frame.unknown(node, "a part of a list whose length is not known", Type("Vec"))
-
-
-def _drive_last_stage(frame: Frame, loop: Loop, inner: Iter, stage: Stage, consume: Body) -> None:
-    """For the adaptors that take items as they come, and all those after one."""
-    name, argument = stage
-    node = loop.node
-    if name in ("rev", "cycle", "windows", "chunks", "chunks_exact"):
-        drive(frame, loop, Iter(collected(frame, node, inner), (stage,)), consume)
-        return
-    if name == "chain":
+        frame.each_choice(items, lambda one: _done(drive, frame, loop, _restaged(frame, loop, one, stage), consume))
+    elif stage.name == "chain":
         drive(frame, loop, inner, consume)
-        drive(frame, loop, argument, consume)
-        return
-    label, state = f"{name} {len(frame.slots)}", frame.temporary(0)
-    other = view_of(frame, node, argument) if name == "zip" else None
+        drive(frame, loop, stage.argument, consume)
+    else:
+        adaptor = _Adaptor(frame, loop, stage, consume)
+        frame.catch("break", (adaptor.label,), lambda: adaptor.run(inner))
+        del frame.slots[adaptor.state.slot]
 
-    def stop() -> Value:
-        return frame.leave("break", label)
 
-    def when(condition: Value, item: Value, otherwise: Callable[[], Value] = tuple) -> None:
-        frame.branch(as_condition(condition), lambda: consume(item), otherwise)
+def _restaged(frame: Frame, loop: Loop, items: Value, stage: Stage) -> Value:
+    if isinstance(items, Seq) and items.is_shuffled and stage.name == "rev":
+        return items
+    return Iter(items if has_view(frame, items) else unknown_items(frame, loop.node, items), (stage,))
 
-    def by_position(item: Value) -> None:
-        position = frame.slots[state]
-        frame.slots[state] = spread(add, position, 1)
+
+class _Adaptor:
+    """One that takes items as they come."""
+
+    def __init__(self, frame: Frame, loop: Loop, stage: Stage, consume: Consumer) -> None:
+        self._frame, self._loop, self._consume = frame, loop, consume
+        self._name, self._argument = stage
+        self._other: View | None = None
+        initial: Value = False if self._name == "skip_while" else Usize(0)
+        if self._name == "zip" and has_view(frame, self._argument):
+            self._other = view_of(frame, loop.node, self._argument)
+        elif self._name == "zip":
+            initial = staged(into_iterator(frame, loop.node, self._argument))
+        self.state = frame.new_cell(initial)
+        self.label = f"{self._name} {self.state.slot}"
+
+    def run(self, inner: Iter) -> Value:
+        if self._name == "take":
+            self._frame.branch(equals(self._argument, 0), self._stop, tuple)
+        is_by_position = self._name in ("enumerate", "skip", "advance", "step_by", "take", "zip")
+        step = self._by_position if is_by_position else self._by_function
+        drive(self._frame, self._loop, inner, step, _first_parameter(self._argument))
+        return UNIT
+
+    def _stop(self) -> Value:
+        self._frame.leave("break", self.label)
+
+    def _give(self, condition: Condition, item: Callable[[], Value], or_stop: bool = False) -> None:
+        self._frame.branch(condition, lambda: _done(self._consume, item()), self._stop if or_stop else tuple)
+
+    def _by_position(self, item: Value) -> None:
+        frame, name, other = self._frame, self._name, self._other
+        if name == "zip" and other is None:
+            theirs = opened(frame, frame.call_method(self._loop.node, "next", self.state))
+            self._give(theirs.present, lambda: (item, theirs.value), or_stop=True)
+            return
+        position = load(frame, self.state)
+        store(frame, self.state, map_choices(compute, "+", position, 1))
         if other:
-            is_within = other.length is None or spread(compute, "<", position, other.length)
-            frame.branch(as_condition(is_within), lambda: consume((item, other.at(flat(position)))), stop)
-        elif name == "enumerate":
-            consume((position, item))
-        elif name == "skip":
-            when(spread(compute, ">=", position, argument), item)
-        elif name == "step_by":
-            when(equals(spread(compute, "%", position, argument), 0), item)
-        else:
-            when(spread(compute, "<", position, argument), item, stop)
-            frame.branch(equals(frame.slots[state], argument), stop, tuple)
-
-    def by_function(item: Value) -> None:
-        result = item if name == "flatten" else call_value(frame, node, argument, (item,))
-        if name in ("flat_map", "flatten"):
-            drive(frame, loop._replace(name="j"), result, consume)
-        elif name in ("filter", "take_while"):
-            when(result, item, stop if name == "take_while" else tuple)
-        elif name in ("filter_map", "map_while"):
-            maybe = presence(result)
-            when(maybe.present, maybe.value, stop if name == "map_while" else tuple)
-        elif name == "skip_while":
-            frame.slots[state] = disj(
-                [frame.slots[state] != 0 and as_condition(frame.slots[state]), negate(as_condition(result))]
+            is_within = other.length is None or ordered("<", position, other.length)
+            self._give(
+                is_within, lambda: (item, frame.each_choice(position, lambda at: other.at(as_size(at)))), or_stop=True
             )
-            when(frame.slots[state], item)
+        elif name == "enumerate":
+            self._consume((position, item))
+        elif name == "step_by":
+            self._give(equals(map_choices(compute, "%", position, self._argument), 0), lambda: item)
+        elif name == "take":
+            self._consume(item)
+            frame.branch(equals(load(frame, self.state), self._argument), self._stop, tuple)
         else:
-            consume(item if name == "inspect" else result)
+            self._give(ordered(">=", position, self._argument), lambda: item)
 
-    is_positional = name in ("zip", "enumerate", "skip", "step_by", "take")
-    pattern = next(iter(argument.node.parameters), None) if type(argument) is Closure else None
-    frame.catch(
-        "break", (label,), lambda: drive(frame, loop, inner, by_position if is_positional else by_function, pattern)
-    )
-    del frame.slots[state:]
+    def _by_function(self, item: Value) -> None:
+        frame, name = self._frame, self._name
+        if name == "skip_while":
+            has_begun = as_condition(load(frame, self.state))
+            skips = frame.branch(has_begun, lambda: False, lambda: frame.call(self._loop.node, self._argument, item))
+            has_begun = disj([has_begun, negate(as_condition(skips))])
+            store(frame, self.state, has_begun)
+            self._give(has_begun, lambda: item)
+            return
+        if name == "scan":
+            assert isinstance(self._argument, tuple)
+            state, function = self._argument
+            result = frame.call(self._loop.node, function, state, item)
+        else:
+            result = item if name == "flatten" else frame.call(self._loop.node, self._argument, item)
+        if name in ("flat_map", "flatten"):
+            drive(frame, self._loop._replace(name="j"), result, self._consume)
+        elif name in ("filter", "take_while"):
+            self._give(as_condition(result), lambda: item, or_stop=name == "take_while")
+        elif name in ("filter_map", "map_while", "scan"):
+            maybe = opened(frame, result)
+            self._give(maybe.present, lambda: maybe.value, or_stop=name != "filter_map")
+        else:
+            self._consume(item if name == "inspect" else result)

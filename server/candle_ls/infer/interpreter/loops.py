@@ -1,29 +1,47 @@
-"""Runs a loop's body: once for all members where that is exact or nothing more is known, and else once for each."""
+"""Runs a loop's body: once for all members where that is exact or nothing more is known, and else once for each.
+
+A loop with a known range is first tried as a family: one pass, with a symbol for its index. That is exact if the pass
+changes nothing outside itself, and if nothing in it needs the index's value; whatever does raises `Unroll`. A loop with
+no known range also runs with a symbol. Each variable that the pass changes is widened and the pass is run again, until
+the state before the pass covers the state after it. That state then holds before every pass, and after the last.
+"""
 
 from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
 from ...syntax import ir
-from ..domain.arithmetic import USIZE, compute
-from ..domain.equality import as_condition
-from ..domain.logic import BOOL, literals, truth
-from ..domain.structure import StoredUnalike, Unroll, carries_builder, refuse_speculation, substitute, widen
-from ..domain.values import INDEX, OPAQUE, SPECULATIVE_SHIFT, Condition, Repeated, Seq, Sym, Type, Value
-from .calls import lose
+from ..domain.arithmetic import compare
+from ..domain.atoms import Happens
+from ..domain.conditions import Condition, conjuncts, holds, truth
+from ..domain.containers import items_of
+from ..domain.dimensions import Size
+from ..domain.joins import widen
+from ..domain.rust_types import VEC
+from ..domain.substitution import at_index
+from ..domain.symbols import (
+    HAS_BUILDER,
+    HAS_REFS,
+    OPAQUE,
+    UNSET,
+    LoopIndex,
+    StoredUnalike,
+    Unroll,
+    is_opaque,
+    refuse_speculation,
+)
+from ..domain.values import Captured, Ref, Repeated, Seq, Shared, Value, Values, flags_of, refs_in, walk
+from ..limits import MAX_IDLE_STEPS, MAX_ITEMS, MAX_OPEN_EXITS, MAX_PASSES, MAX_WIDENINGS
 from .events import Called, Pass, Read
-from .frame import Diverged, Frame, Snapshot
-from .symbols import MAX_ITEMS, items_of
+from .frame import ESCAPED, Diverged, Frame, Snapshot
+from .places import escape, forget, forgotten, note_lost, reachable
 
-MAX_PASSES = 10_000
-MAX_IDLE_STEPS = 3000  # in a loop that loads nothing new, such as one that fills a table of sines
-MAX_OPEN_EXITS = 32  # conditions, not known, under which an earlier pass left the loop
 _MIN_SAMPLE_STEPS = 300  # before the cost of the other passes is foreseen
 _MIN_FAMILY = 3
 _MIN_HALVED = 128  # more than any stack of layers, whose passes often differ
-_MAX_WIDENINGS = 5
+_NO_ITEMS = Seq(())
 
-Body = Callable[[Value], object]
+Body = Callable[[Size], object]
 
 
 class Loop(NamedTuple):
@@ -33,41 +51,39 @@ class Loop(NamedTuple):
     appended: frozenset[int] = frozenset()  # lists that the body only pushes to
 
 
-def index_symbol(name: str, start: Value, end: Value, depth: int, flags: int = 0) -> Sym:
-    """An end of None is not known at all."""
-    return Sym("loop", (name, start, end, depth), USIZE, INDEX | flags, leaf=True)
+def appended_lists(frame: Frame, slots: frozenset[int]) -> frozenset[int]:
+    """The slots that hold the lists themselves."""
+    found = set()
+    for slot in slots:
+        value = frame.slots.get(slot, UNSET)
+        place = value.place if isinstance(value, Captured) else value
+        if isinstance(place, Ref) and not place.path:
+            slot, value = place.slot, frame.slots.get(place.slot, UNSET)
+        if value is not UNSET and (isinstance(value, (Seq, Repeated)) or is_opaque(value)):
+            found.add(slot)
+    return frozenset(found)
 
 
-def is_not_empty(index: Sym) -> Condition:
-    _, start, end, _ = index.args
-    return (
-        Sym("maybe", ("the loop runs", index), BOOL, leaf=True)
-        if end is None
-        else as_condition(compute(">", end, start))
-    )
+def is_not_empty(index: LoopIndex) -> Condition:
+    return holds(Happens("the loop runs", index)) if index.end is None else compare(">", index.end, index.start)
 
 
-def repeat(frame: Frame, loop: Loop, start: Value, end: Value, body: Body) -> None:
-    refuse_speculation(start)
-    refuse_speculation(end)
-    if type(start) is int and (end is None or type(end) is int):
+def repeat(frame: Frame, loop: Loop, start: Size, end: Size | None, body: Body) -> None:
+    refuse_speculation(start, end)
+    if isinstance(start, int) and (end is None or isinstance(end, int)):
         if end is not None and end <= start:
             return
         before = frame.snapshot()
-        if _run_known(frame, loop, start, end, body, _MIN_HALVED):
+        if _run_known(frame, loop, int(start), None if end is None else int(end), body, _MIN_HALVED):
             return
         frame.restore(before)
-    _run_widened(frame, loop, index_symbol(loop.name, start, end, frame.depth), body)
+    _run_widened(frame, loop, LoopIndex(loop.name, start, end, frame.depth), body)
 
 
 def _run_known(frame: Frame, loop: Loop, start: int, end: int | None, body: Body, least_halved: int) -> bool:
     """As one family, or in halves where one absent expert leaves hundreds of others alike, or pass by pass."""
-    if (
-        end is not None
-        and end - start >= _MIN_FAMILY
-        and frame.evaluator.speculates
-        and any(map(carries_builder, frame.slots))
-    ):
+    may_be_family = end is not None and end - start >= _MIN_FAMILY and frame.evaluator.speculates
+    if end is not None and may_be_family and any(flags_of(value) & HAS_BUILDER for value in frame.slots.values()):
         before = frame.snapshot()
         refusal = _run_as_family(frame, loop, start, end, body)
         if refusal is None:
@@ -81,12 +97,13 @@ def _run_known(frame: Frame, loop: Loop, start: int, end: int | None, body: Body
 
 def _run_each(frame: Frame, loop: Loop, start: int, end: int | None, body: Body) -> bool:
     outer, base, progress = frame.loops, len(frame.guard), _Progress(frame)
+    last = start + MAX_PASSES + 1
     try:
-        for number in range(start, start + MAX_PASSES + 1 if end is None else min(end, start + MAX_PASSES + 1)):
-            frame.evaluator.spend(1)
+        for number in range(start, last if end is None else min(end, last)):
+            frame.evaluator.budget.spend(1)
             frame.loops = (*outer, Pass(loop.name, number))
             body(number)
-            answers = [truth(literal) for literal in frame.guard[base:]]
+            answers = [truth(part) for part in frame.guard[base:]]
             if False in answers:
                 raise Diverged
             if answers.count(None) > (0 if end is None else MAX_OPEN_EXITS):
@@ -104,16 +121,16 @@ class _Progress:
 
     def __init__(self, frame: Frame) -> None:
         self._frame = frame
-        self._steps, self._events = frame.evaluator.steps, len(frame.events)  # when it last asked for a new key
+        self._budget = frame.evaluator.budget
+        self._steps, self._events = self._budget.steps, len(frame.events)  # when it last asked for a new key
         self._seen: set[object] = set()
 
     def is_idle(self, passes_done: int, passes_left: int | None) -> bool:
-        frame = self._frame
-        spent = frame.evaluator.steps - self._steps
+        spent = self._budget.steps - self._steps
         if passes_left == 0 or spent < _MIN_SAMPLE_STEPS:
             return False
         if self._has_new_key():
-            self._steps = frame.evaluator.steps
+            self._steps = self._budget.steps
             return False
         to_come = 0 if self._seen or passes_left is None else spent // passes_done * passes_left
         return spent + to_come > MAX_IDLE_STEPS
@@ -122,119 +139,147 @@ class _Progress:
         events, self._events = self._frame.events[self._events :], len(self._frame.events)
         is_new = False
         for *_, event in events:
-            subject = event.invocation if type(event) is Called else event.key if type(event) is Read else None
-            if subject is not None and subject not in self._seen:
-                self._seen.add(subject)
-                events += event.invocation.events if type(event) is Called else ()
-                is_new |= type(event) is Read
+            if isinstance(event, Called) and event.invocation not in self._seen:
+                self._seen.add(event.invocation)
+                events += event.invocation.events
+            elif isinstance(event, Read) and event.key not in self._seen:
+                self._seen.add(event.key)
+                is_new = True
         return is_new
 
 
-def _run_once(frame: Frame, loop: Loop, index: Sym, body: Body) -> None:
+def _run_once(frame: Frame, loop: Loop, index: LoopIndex, body: Body) -> tuple[()]:
     """Leaves in each appended list what one pass adds to it."""
     outer = frame.loops
-    for slot in loop.appended:
-        frame.slots[slot] = Seq(())
+    frame.slots.update(dict.fromkeys(loop.appended, _NO_ITEMS))
     frame.loops, frame.depth = (*outer, index), frame.depth + 1
     try:
         body(index)
     finally:
         frame.loops, frame.depth = outer, frame.depth - 1
+    return ()
 
 
-def _changed_slots(frame: Frame, loop: Loop, before: Snapshot) -> list[int]:
+def changed_slots(frame: Frame, loop: Loop, before: Snapshot) -> list[int]:
+    after = frame.slots
     return [
         slot
-        for slot, (old, new) in enumerate(zip(before.slots, frame.slots, strict=False))
-        if old is not new and slot not in loop.inner_slots and slot not in loop.appended and old != new
+        for slot, old in before.slots.items()
+        if (new := after.get(slot, old)) is not old
+        and slot not in loop.inner_slots
+        and slot not in loop.appended
+        and old != new
     ]
 
 
 def _run_as_family(frame: Frame, loop: Loop, start: int, end: int, body: Body) -> type[Unroll] | None:
     """None if one pass could stand for all of them, and else why not."""
-    before, own = frame.snapshot(), 1 << frame.depth
-    index = index_symbol(loop.name, start, end, frame.depth, own << SPECULATIVE_SHIFT)
+    before = frame.snapshot()
+    index = LoopIndex(loop.name, start, end, frame.depth, is_exact=True)
     try:
         _run_once(frame, loop, index, body)
     except Unroll as refusal:
-        if refusal.loops & (own - 1) or not refusal.loops & own:
+        if refusal.outermost_depth != before.depth:
             raise
         return type(refusal)
     except Diverged:
         return Unroll
-    events, exits, _, _ = before.lengths
-    if len(frame.events) == events or len(frame.exits) > exits or _changed_slots(frame, loop, before):
+    if len(frame.events) == before.events or len(frame.exits) > before.exits:
         return Unroll
-    if any(type(frame.slots[slot]) not in (Seq, Repeated) for slot in loop.appended):
+    for slot in changed_slots(frame, loop, before):
+        if not (is_opaque(before.slots[slot]) and is_opaque(frame.slots[slot])):
+            return Unroll
+    added = tuple(frame.slots[slot] for slot in loop.appended)
+    if not all(isinstance(items, (Seq, Repeated)) for items in added) or not _holds_only_idle_cells(
+        frame, added, before
+    ):
         return Unroll
     _append_all(frame, loop, index, before)
     return None
 
 
-def _run_widened(frame: Frame, loop: Loop, index: Sym, body: Body) -> None:
-    """Variables that change from pass to pass become symbols, until one pass stands for all of them."""
-    reached = Sym("maybe", (f"the loop reaches {loop.name}", index), BOOL, OPAQUE, leaf=True)
-    leaves_early = False
-    for _ in range(_MAX_WIDENINGS):
+def _holds_only_idle_cells(frame: Frame, added: Values, before: Snapshot) -> bool:
+    """One cell cannot stand for a cell in each layer. A new one that no loading needs, such as a cache, is given up."""
+    if not flags_of(added) & HAS_REFS:
+        return True
+    cells = [one.place for one in walk(added, HAS_REFS) if isinstance(one, Shared)]
+    are_new = all(ref in cells and ref.slot not in before.slots for ref in refs_in(added))
+    return are_new and not flags_of(reachable(frame, tuple(cells))) & HAS_BUILDER
+
+
+def _run_widened(frame: Frame, loop: Loop, index: LoopIndex, body: Body) -> None:
+    reached = holds(Happens(f"the loop reaches {loop.name}", (index, frame.fresh_identity()), OPAQUE))
+    identity, leaves_early = frame.fresh_identity(), False
+    for _ in range(MAX_WIDENINGS):
         before = frame.snapshot()
         try:
-            if leaves_early:
-                frame.branch(reached, lambda: _run_once(frame, loop, index, body), tuple)
-            else:
-                _run_once(frame, loop, index, body)
-            must_guard = len(frame.exits) > before.lengths[1] and index.args[2] is not None and not leaves_early
+            frame.branch(reached if leaves_early else True, lambda: _run_once(frame, loop, index, body), tuple)
+            must_guard = len(frame.exits) > before.exits and index.end is not None and not leaves_early
         except Diverged:
             must_guard = True
-        after, changed = frame.slots, _changed_slots(frame, loop, before)
-        widened = {
-            slot: widen(before.slots[slot], after[slot], _slot_name(frame, slot), (loop.node.start, slot))
-            for slot in changed
-        }
+        pairs = {slot: (before.slots[slot], frame.slots[slot]) for slot in changed_slots(frame, loop, before)}
+        widened = {slot: _widened(frame, slot, *pair, identity) for slot, pair in pairs.items()}
         if not must_guard and all(value == before.slots[slot] for slot, value in widened.items()):
-            _finish_widened(frame, loop, index, before, changed)
+            _finish_widened(frame, loop, index, before, list(pairs))
             return
         leaves_early |= must_guard
         frame.restore(before)
-        for slot, value in widened.items():
-            frame.slots[slot] = value
-    lose(frame, loop.node, tuple(frame.slots), "a loop whose variables do not settle")
+        frame.slots.update(widened)
+        for slot, pair in pairs.items():
+            _let_go(frame, loop, pair, widened[slot])
+    _give_up(frame, loop)
 
 
-def _finish_widened(frame: Frame, loop: Loop, index: Sym, before: Snapshot, changed: list[int]) -> None:
-    for slot in changed:
-        frame.slots[slot] = before.slots[slot]
-    runs, first = literals(is_not_empty(index)), before.lengths[2]
-    frame.requirements[first:] = [needed._replace(guard=needed.guard + runs) for needed in frame.requirements[first:]]
+def _widened(frame: Frame, slot: int, before: Value, after: Value, identity: object) -> Value:
+    if before is ESCAPED or after is ESCAPED:
+        return ESCAPED
+    name = frame.code.body.names[slot] if slot >= 0 else ""
+    return widen(before, after, name or "n", (identity, slot))
+
+
+def _let_go(frame: Frame, loop: Loop, values: Values, widened: Value) -> None:
+    """What the widened value no longer points to may be written through it all the same."""
+    kept = set(refs_in(widened))
+    dropped = tuple(ref for ref in refs_in(values) if ref not in kept and ref.slot in frame.slots)
+    escape(frame, loop.node, dropped, "a loop whose length is not known")
+
+
+def _give_up(frame: Frame, loop: Loop) -> None:
+    reason = "a loop whose variables do not settle"
+    everything = tuple(frame.slots.values())
+    escape(frame, loop.node, everything, reason)
+    for slot in frame.code.body.mutable.intersection(frame.slots) | loop.appended:
+        frame.slots[slot] = forgotten(frame, frame.slots[slot], reason)
+
+
+def _finish_widened(frame: Frame, loop: Loop, index: LoopIndex, before: Snapshot, changed: list[int]) -> None:
+    frame.slots.update({slot: before.slots[slot] for slot in changed})
+    runs, own = conjuncts(is_not_empty(index)), frame.requirements[before.requirements :]
+    frame.requirements[before.requirements :] = [needed._replace(guard=needed.guard + runs) for needed in own]
     _append_all(frame, loop, index, before)
-    for jump in frame.exits[before.lengths[1] :]:
-        for slot in loop.appended:
-            jump.slots[slot] = frame.slots[slot] = _unknown_list(frame, loop, frame.slots[slot])
+    for slot in loop.appended if len(frame.exits) > before.exits else ():
+        frame.slots[slot] = unknown_list(frame, loop.node, frame.slots[slot])
+        for jump in frame.exits[before.exits :]:
+            jump.slots[slot] = frame.slots[slot]
 
 
-def _slot_name(frame: Frame, slot: int) -> str:
-    names = frame.code.body.names
-    return (slot < len(names) and names[slot]) or "n"
-
-
-def _append_all(frame: Frame, loop: Loop, index: Sym, before: Snapshot) -> None:
-    _, start, end, _ = index.args
+def _append_all(frame: Frame, loop: Loop, index: LoopIndex, before: Snapshot) -> None:
     for slot in loop.appended:
         old, added = before.slots[slot], frame.slots[slot]
-        if added == Seq(()):
+        forget(frame, added, "a value that a list of layers holds")
+        head, each, span = items_of(old), items_of(added), index.range
+        if added == _NO_ITEMS:
             frame.slots[slot] = old
-        elif old == Seq(()) and type(added) is Seq and len(added.items) == 1 and end is not None:
+        elif old == _NO_ITEMS and isinstance(added, Seq) and len(added.items) == 1 and index.end is not None:
             frame.slots[slot] = Repeated(index, added.items[0])
-        elif (
-            index.flags >> SPECULATIVE_SHIFT
-            and (head := items_of(old)) is not None
-            and (each := items_of(added)) is not None
-            and len(each) * (end - start) <= MAX_ITEMS
-        ):
-            frame.slots[slot] = Seq((*head, *(substitute(item, index, n) for n in range(start, end) for item in each)))
+        elif index.is_exact and span and head is not None and each is not None and len(each) * len(span) <= MAX_ITEMS:
+            frame.slots[slot] = Seq((*head, *(at_index(index, number).value(item) for number in span for item in each)))
         else:
-            frame.slots[slot] = _unknown_list(frame, loop, (old, added))
+            frame.slots[slot] = unknown_list(frame, loop.node, (old, added))
 
 
-def _unknown_list(frame: Frame, loop: Loop, contents: Value) -> Sym:
-    lose(frame, loop.node, (contents,), "a list whose length is not known")
-    return frame.unknown(loop.node, "a list whose length is not known", Type("Vec"))
+def unknown_list(frame: Frame, node: ir.Located, contents: Value) -> Value:
+    reason = "a list whose length is not known"
+    note_lost(frame, node, (contents,), reason)
+    forget(frame, contents, f"a value in {reason}")
+    return frame.unknown(node, reason, VEC)

@@ -1,17 +1,17 @@
-"""Method calls: the receiver's value picks a model or a function in the source."""
+"""Method calls: the receiver's value picks a function in the source, or a built-in."""
+
+from dataclasses import replace
 
 from ...project.definitions import Adt, Function, Trait
-from ...syntax import ir
-from ...syntax.lower import root_slot
-from ..domain.arithmetic import INTEGER_BITS
-from ..domain.show import show
-from ..domain.structure import carries_builder, flat, refuse_speculation
-from ..domain.text import STRING, formatted
+from ..domain.display import as_scalar
+from ..domain.numbers import FLOATS, INTEGERS, Char, Float
+from ..domain.rust_types import ANY, MAPS, SETS, Type, head_of
+from ..domain.symbols import HAS_BUILDER, HAS_REFS, OPAQUE, MethodResult, Symbol, bounded, refuse_speculation
 from ..domain.values import (
-    F32,
-    OPAQUE,
     Builder,
     Choice,
+    Closure,
+    Generator,
     Iter,
     Json,
     Maybe,
@@ -19,149 +19,168 @@ from ..domain.values import (
     Range,
     Repeated,
     Seq,
+    Shared,
     SourceFile,
     Struct,
-    Sym,
     Table,
     Tensor,
-    Type,
     Value,
+    Values,
+    flags_of,
 )
-from ..resolve.types import type_of
-from . import calls
-from .frame import Frame, rule
-from .places import forgotten
-from .registry import METHODS, Use
+from ..resolve.inference import receiver_type
+from .builtins import BuiltinCall, apply
+from .conversion import taking
+from .listing import as_list
+from .parts import dereferenced, own_method
+from .places import followed, forget, is_place, plain, reachable
+from .traits import call_function
+from .unfollowed import call_unknown, unknown_result
 
-# The families whose models are tried, in order, before "any".
+# The families whose built-ins are tried, in order, before "any".
 _BY_CLASS: dict[type, tuple[str, ...]] = {
-    **dict.fromkeys((int, float, F32), ("number",)),
+    **dict.fromkeys((int, Float, *INTEGERS.values()), ("number",)),
     **dict.fromkeys((Seq, Repeated), ("list", "iterator")),
     **dict.fromkeys((Range, Iter), ("iterator",)),
     str: ("text",),
+    Char: ("char",),
     bool: ("bool",),
     Maybe: ("maybe",),
     Table: ("table", "iterator"),
     Json: ("json",),
     Tensor: ("tensor",),
     SourceFile: ("file",),
-    Pending: ("pending",),
+    Shared: ("cell",),
 }
 _BY_TYPE: dict[object, tuple[str, ...]] = {
-    **dict.fromkeys((*INTEGER_BITS, "f32", "f64"), ("number",)),
+    **dict.fromkeys((*INTEGERS, *FLOATS), ("number",)),
     **dict.fromkeys(("Option", "Result"), ("maybe",)),
-    **dict.fromkeys(("Iterator", "Range", "HashMap", "HashSet"), ("iterator",)),
+    **dict.fromkeys(("Iterator", "Range", *MAPS, *SETS), ("iterator",)),
     **dict.fromkeys(("candle_core::Tensor", "candle_core::Var"), ("tensor",)),
     "String": ("text",),
     "bool": ("bool",),
     "Vec": ("list", "iterator"),
 }
 _UNTYPED = ("untyped", "maybe", "number", "bool", "iterator")
-_LENDS = ("_mut", "lock", "entry", "write")
-# Methods that take `&self` on the std types, so that an unknown use of one changes nothing.
+# Methods that take `&self` on std's types, so that a use of one that is not worked out changes nothing.
 _OBSERVES = frozenset({"get", "len", "is_empty", "contains", "contains_key", "iter", "keys", "values", "first", "last"})
 
 
-@rule(ir.MethodCall)
-def _method_call(frame: Frame, node: ir.MethodCall) -> Value:
-    receiver = calls.arguments(frame, [node.receiver])[0]
-    chained = frame.chained
-    args = calls.arguments(frame, node.args)
-    frame.chained = chained
-    generics = tuple([frame.resolve(one) for one in node.generics]) if node.generics else ()
-    if not generics and node.expected and node.name in ("collect", "parse", "sum", "product"):
-        generics = (frame.resolve(node.expected),)
-    return call_method(Use(frame, node, node.name, generics), receiver, args)
-
-
-def call_method(use: Use, receiver: Value, args: tuple[Value, ...]) -> Value:
-    if type(receiver) is Choice and use.name != "clone":
-        return use.frame.each_choice(receiver, lambda one: call_method(use, one, args))
-    result = modelled(use, receiver, args)
-    return _not_modelled(use, receiver, args) if result is NotImplemented else result
+def call_method(call: BuiltinCall, receiver: Value, args: Values) -> Value:
+    frame = call.frame
+    if is_place(receiver):
+        (call.place, receiver), call.is_borrowed = followed(frame, receiver), True
+    if isinstance(receiver, Pending):
+        receiver = as_list(frame, plain(frame, receiver))
+    if isinstance(receiver, Choice) and (call.name != "clone" or receiver.flags & HAS_REFS):
+        return frame.each_choice(receiver, lambda one: call_method(replace(call), one, args))
+    result = known_method(call, receiver, args)
+    return _not_known(call, receiver, args) if result is None else result
 
 
 def _families(receiver: Value) -> tuple[str, ...]:
-    kind = type(receiver)
-    if kind is Builder:
-        return receiver.api, "builder"
-    if kind is Sym:
-        if receiver.type is None or receiver.type.head == "_":
-            return _UNTYPED
-        return _BY_TYPE.get(receiver.type.head) or (str(receiver.type.head),)
-    if kind is Struct and isinstance(receiver.kind, str):
-        return receiver.kind, "foreign"
-    return _BY_CLASS.get(kind, ())
+    if isinstance(receiver, Builder):
+        return receiver.api, "any"
+    if isinstance(receiver, Symbol):
+        if receiver.type is None or receiver.type == ANY:
+            return (*_UNTYPED, "any")
+        return (*_BY_TYPE.get(receiver.type.head, (str(receiver.type.head),)), "any")
+    if isinstance(receiver, Struct) and isinstance(receiver.kind, str):
+        return receiver.kind, "foreign", "any"
+    return (*_BY_CLASS.get(type(receiver), ()), "any")
 
 
-def modelled(use: Use, receiver: Value, args: tuple[Value, ...]) -> Value:
-    """NotImplemented if neither the source nor a model has the method."""
-    kind = type(receiver)
-    head = receiver.kind if kind is Struct else receiver.type.head if kind is Sym and receiver.type else None
-    if isinstance(head, Adt | Trait):
-        if (result := _in_source(use, receiver, args)) is not NotImplemented:
+def known_method(call: BuiltinCall, receiver: Value, args: Values) -> Value | None:
+    """None if neither the source nor the library has the method."""
+    head = (
+        receiver.kind
+        if isinstance(receiver, Struct)
+        else head_of(receiver.type)
+        if isinstance(receiver, Symbol)
+        else None
+    )
+    families: tuple[str, ...] = ("any",)
+    if isinstance(head, (Adt, Trait)):
+        if (result := _in_source(call, receiver, args)) is not None:
             return result
-        families: tuple[str, ...] = ("any",)
-    else:
-        families = (*_families(receiver), "any")
+    elif not _is_contested(call, receiver):
+        families = _families(receiver)
     for family in families:
-        model = METHODS.get((family, use.name))
-        if model and (result := model.apply(use, (receiver, *args))) is not NotImplemented:
+        builtin = call.frame.evaluator.builtin(family, call.name)
+        if builtin and (result := apply(builtin, call, (receiver, *args))) is not None:
             return result
-    return NotImplemented
+    return None
 
 
-def _places(use: Use, args: tuple[Value, ...]) -> "calls.Places":
-    node = use.node
-    return [node.receiver, *node.args] if type(node) is ir.MethodCall and len(node.args) == len(args) else None
-
-
-def _in_source(use: Use, receiver: Value, args: tuple[Value, ...]) -> Value:
-    frame, owner = use.frame, type_of(receiver) or Type("_")
-    members = frame.evaluator.members
-    found = members.find(owner.head, use.name, frame.code.module.crate)
-    if len(found) > 1:
-        found = [member for member in found if members.is_in_scope(member, frame.code.module)]
-    if len(found) != 1 or not isinstance(function := found[0], Function) or not function.signature.is_method:
-        return NotImplemented
-    written = zip(function.signature.generics, use.generics, strict=False)
-    generics = members.generics_for(function, owner) + tuple((one.name, given) for one, given in written if given)
-    return calls.call_function(frame, use.node, function, (receiver, *args), generics, _places(use, args))
-
-
-def _not_modelled(use: Use, receiver: Value, args: tuple[Value, ...]) -> Value:
-    frame, name = use.frame, use.name
-    if (inner := frame.evaluator.dereferenced(frame, receiver)) is not None:
-        return call_method(Use(frame, ir.Located(use.node.start, use.node.end), name, use.generics), inner, args)
-    is_loading = carries_builder(receiver) or any(map(carries_builder, args))
-    if is_loading and (result := _in_source(use, receiver, args)) is not NotImplemented:
-        return result  # a trait of the user's, on another crate's type
-    if type(receiver) is Tensor and not is_loading:
-        return Sym("call", (name, frame.code, use.node.start), None, OPAQUE)
-    if _may_change(use):
-        use.update(forgotten(receiver, f"a value that `{name}` may change"))
-    result = calls.call_unknown(use, (receiver, *args), _places(use, args))
-    if is_loading or type(receiver) is not Sym or receiver.flags & OPAQUE:
-        return result
-    parts = tuple(map(flat, args))
-    for part in (receiver, *parts):
-        refuse_speculation(part)
-    return Sym("method", (receiver, name, *parts))
-
-
-def _may_change(use: Use) -> bool:
-    if type(use.node) is not ir.MethodCall or use.name in _OBSERVES:
+def _is_contested(call: BuiltinCall, receiver: Value) -> bool:
+    """A trait of the user's for `Vec` or `String` comes before the methods of the slice behind it."""
+    if (
+        not isinstance(receiver, (Seq, Repeated, str))
+        or call.name.encode() not in call.frame.code.module.file.trait_words
+    ):
         return False
-    return use.name.endswith(_LENDS) or root_slot(use.node.receiver) in use.frame.code.body.mutable
+    owner = receiver_type(receiver)
+    return owner is not None and bool(call.frame.evaluator.members.find(owner, call.name, call.frame.crate))
 
 
-def displayed(frame: Frame, value: Value, spec: str = "") -> Value:
-    """A value as `format!` writes it, through the user's `Display` if there is one."""
-    head = value.kind if type(value) is Struct else value.type.head if type(value) is Sym and value.type else None
-    if isinstance(head, Adt) and not spec:
-        found = frame.evaluator.members.find(head, "fmt", frame.code.module.crate)
-        for function in found:
-            if isinstance(function, Function) and function.owner and b"Display" in function.owner.item.head:
-                outcome = calls.invoke(frame, ir.Located(0, 0), function, (value, ""), ())
-                return outcome.changed[1] if outcome.changed else Sym("name", (show(value),), STRING, OPAQUE)
-    return formatted(value, spec)
+def _in_source(call: BuiltinCall, receiver: Value, args: Values) -> Value | None:
+    frame, members = call.frame, call.frame.evaluator.members
+    owner = receiver_type(receiver) or ANY
+    found = members.find(owner, call.name, frame.crate)
+    if len(found) > 1:
+        found = [member for member in found if members.is_in_scope(member, frame.code.module)] or found
+    if len(found) > 1:
+        found = list(taking(frame, found, (receiver, *(plain(frame, arg) for arg in args))))
+    if len(found) != 1 or not isinstance(function := found[0], Function) or not function.signature.is_method:
+        return None
+    function = _as_generic_code_sees_it(call, function, owner)
+    written = zip(function.signature.generics, call.generics, strict=False)
+    generics = members.generics_for(function, owner) + tuple((one.name, given) for one, given in written if given)
+    is_lent = function.signature.parameters[0].type.mutable and call.place is not None
+    return call_function(call, function, (call.borrow(receiver) if is_lent else receiver, *args), generics)
+
+
+def _as_generic_code_sees_it(call: BuiltinCall, function: Function, owner: Type) -> Function:
+    """Where the receiver's type is a parameter, its trait's method runs, even if the type has its own of that name."""
+    frame, members = call.frame, call.frame.evaluator.members
+    for name, actual in frame.generics if members.trait_of(function) is None else ():
+        bound = dict(frame.evaluator.types.own_generics(frame.code)).get(name)
+        if actual.head == owner.head and bound and isinstance(bound.head, Trait) and call.name in bound.head.members:
+            return members.function(owner, call.name, frame.crate, bound.head) or function
+    return function
+
+
+def _not_known(call: BuiltinCall, receiver: Value, args: Values) -> Value:
+    frame = call.frame
+    if (result := _through_own_traits(call, receiver, args)) is not None:
+        return result
+    is_loading = flags_of(reachable(frame, (receiver, *args))) & HAS_BUILDER
+    if isinstance(receiver, Tensor) and not is_loading:
+        return unknown_result(call, (receiver, *args), None)
+    is_typed = not isinstance(receiver, Symbol) or head_of(receiver.type) in _BY_TYPE
+    if (is_loading or is_typed) and (result := _in_source(call, receiver, args)) is not None:
+        return result  # a trait of the user's, on another crate's type
+    result = call_unknown(call, (receiver, *args))
+    if call.place is not None and call.name not in _OBSERVES:
+        forget(frame, call.place, f"a value that `{call.name}` may change")
+    if is_loading or not isinstance(receiver, Symbol) or receiver.flags & OPAQUE or flags_of(args) & HAS_REFS:
+        return result
+    if any(isinstance(arg, Closure) for arg in args):
+        return result
+    operands = tuple(map(as_scalar, args))
+    refuse_speculation(receiver, *operands)
+    return bounded(MethodResult(receiver, call.name, operands))
+
+
+def _through_own_traits(call: BuiltinCall, receiver: Value, args: Values) -> Value | None:
+    """By the user's `Iterator`, `DerefMut` or `Deref`."""
+    frame = call.frame
+    if not isinstance(receiver, (Struct, Symbol)):
+        return None
+    if frame.evaluator.builtin("iterator", call.name) and own_method(frame, receiver, "next"):
+        iterator = Iter(Generator("next", call.borrow(receiver)))
+        return call_method(replace(call, place=None, is_borrowed=False), iterator, args)
+    if call.place is not None and (deref_mut := own_method(frame, receiver, "deref_mut")):
+        return call_method(replace(call, place=None), frame.call(call.node, deref_mut, call.place), args)
+    inner = dereferenced(frame, receiver)
+    return None if inner is None else call_method(replace(call, place=None, is_borrowed=False), inner, args)

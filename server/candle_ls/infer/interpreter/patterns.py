@@ -1,146 +1,194 @@
-"""Matching a pattern binds its variables, and gives the condition under which it matches."""
+"""Matching a pattern binds its variables, and gives the condition under which it matches.
 
+Inside a `&mut` that is matched, the parts are places, and so the variables are bound to references.
+"""
+
+from ...project.definitions import Adt
 from ...syntax import ir
-from ..domain.arithmetic import compute
-from ..domain.equality import as_condition, equals, is_variant, presence
-from ..domain.logic import BOOL, conj, disj, either, negate
-from ..domain.structure import flat, merge, spread
-from ..domain.values import (
-    OPAQUE,
-    BuiltinRef,
-    Choice,
-    Condition,
-    Constructor,
-    Json,
-    Range,
-    Struct,
-    Sym,
-    Type,
-    Value,
-    unknown,
-)
-from ..library.serde.json_values import as_variant
-from ..resolve.paths import resolve_path
-from .frame import Frame
-from .symbols import field_of, item_of, length_of, named, realised
+from ...syntax.declarations import TUPLE
+from .. import catalog
+from ..domain.comparison import as_condition, equals, is_variant, ordered
+from ..domain.conditions import Condition, conj, disj, either, negate
+from ..domain.containers import length_of
+from ..domain.dimensions import subtract
+from ..domain.documents import as_variant
+from ..domain.rust_types import Type, head_of
+from ..domain.symbols import OPAQUE, Symbol, Unknown
+from ..domain.values import BuiltinRef, Choice, Constructor, Json, Maybe, Range, Step, Struct, Value
+from ..resolve.inference import type_of
+from .frame import NOWHERE, Frame, join_slots
+from .parts import named, opened, part_of
+from .places import extended, followed, is_place, load, plain
 
-_WRAPPERS = {"Some": True, "Ok": True, "Err": False}
+_WRAPPERS = ("Some", "Ok", "Err")
 
 
-def match_pattern(frame: Frame, pattern: ir.Pattern, value: Value) -> Condition:
+def match_pattern(frame: Frame, pattern: ir.Pattern, value: Value, is_inside: bool = False) -> Condition:
+    """`is_inside` says that the value is a place only because a reference around it is matched."""
     if type(pattern) is ir.Bind:
-        is_unknown = type(value) is Sym and value.flags & OPAQUE
-        frame.slots[pattern.slot] = _named(frame, value, pattern.name) if is_unknown else value
-        return True if pattern.inner is None else match_pattern(frame, pattern.inner, value)
+        return _bind(frame, pattern, load(frame, value) if is_inside and pattern.is_copy else value)
     if type(pattern) is ir.Behind:
-        return match_pattern(frame, pattern.inner, value)
-    if type(pattern) is ir.Destructure:
-        return _destructure(frame, pattern, value)
-    if type(pattern) is ir.Sequence:
-        return _slice(frame, pattern.items, value) if pattern.is_slice else _tuple(frame, pattern.items, value)
-    if type(pattern) is ir.Equals:
-        return _equals(frame.eval(pattern.value), value)
+        return match_pattern(frame, pattern.inner, load(frame, value))
     if type(pattern) is ir.AnyOf:
-        return _any_of(frame, pattern.options, value)
-    return True
+        return _any_of(frame, pattern.options, value, is_inside)
+    if type(pattern) is ir.Wildcard:
+        return True
+    subject = _Subject(frame, value)
+    if type(pattern) is ir.Destructure:
+        return _destructure(subject, pattern)
+    if type(pattern) is ir.Sequence:
+        return _slice(subject, pattern.items) if pattern.is_slice else _tuple(subject, pattern.items)
+    assert isinstance(pattern, ir.Equals)
+    wanted = frame.eval(pattern.value)
+    if isinstance(wanted, Range) and isinstance(pattern.value, ir.Range):
+        is_above = pattern.value.start is None or ordered(">=", subject.value, wanted.start)
+        return conj([is_above, wanted.end is None or ordered("<", subject.value, wanted.end)])
+    return _equals(subject, wanted)
 
 
-def _named(frame: Frame, value: Sym, name: str) -> Value:
-    """Under its variable's name, the user can set it."""
-    symbol = named(value, name)
-    fixed = frame.evaluator.fixed(frame, symbol) if frame.evaluator.world.fixed and symbol is not value else None
-    return symbol if fixed is None else fixed
+class _Subject:
+    def __init__(self, frame: Frame, value: Value) -> None:
+        self.frame = frame
+        self.place: Value | None
+        self.place, self.value = followed(frame, value) if is_place(value) else (None, plain(frame, value))
+
+    def match_part(self, pattern: ir.Pattern, step: Step) -> Condition:
+        if type(pattern) is ir.Wildcard:
+            return True
+        if self.place is None:
+            return match_pattern(self.frame, pattern, part_of(self.frame, self.value, step))
+        return match_pattern(self.frame, pattern, extended(self.place, step), is_inside=True)
+
+    def unpack_json(self) -> None:
+        if isinstance(self.value, Json) and self.place is None:
+            self.value = as_variant(self.value, keeps_json_order(self.frame))
 
 
-def _equals(wanted: Value, value: Value) -> Condition:
-    if type(wanted) is Range:
-        above = as_condition(spread(compute, ">=", value, wanted.start))
-        return conj([above, wanted.end is None or as_condition(spread(compute, "<", value, wanted.end))])
-    if type(wanted) is BuiltinRef:
+def keeps_json_order(frame: Frame) -> bool:
+    """serde_json sorts an object's keys, unless some crate turns on `preserve_order`. That adds indexmap to it."""
+    return frame.crate.project.sources.is_locked_with("serde_json", "indexmap")
+
+
+def _bind(frame: Frame, pattern: ir.Bind, value: Value) -> Condition:
+    if isinstance(value, (Struct, Symbol, Choice)):
+        enum = head_of(type_of(value.then if isinstance(value, Choice) else value))
+        # rustc refuses a variable that is named like a variant of its own type.
+        if isinstance(enum, Adt) and pattern.name in enum.variants and pattern.name:
+            return _has_variant(frame, value, enum, pattern.name)
+    is_unknown = isinstance(value, Symbol) and value.flags & OPAQUE
+    frame.slots[pattern.slot] = named(frame, value, pattern.name) if isinstance(value, Symbol) and is_unknown else value
+    return True if pattern.inner is None else match_pattern(frame, pattern.inner, value)
+
+
+def _equals(subject: _Subject, wanted: Value) -> Condition:
+    if isinstance(wanted, Maybe) and wanted.present is False:
+        return negate(opened(subject.frame, subject.value).present)
+    if isinstance(wanted, BuiltinRef):
+        subject.unpack_json()
         kind, _, variant = wanted.name.rpartition("::")
-        return _has_variant(as_variant(value) if type(value) is Json else value, Struct(kind, variant, (), ()))
-    return equals(value, wanted)
+        return _has_variant(subject.frame, subject.value, kind, variant if kind else None)
+    if isinstance(wanted, Struct) and not wanted.values:
+        return _has_variant(subject.frame, subject.value, wanted.kind, wanted.variant)
+    return equals(subject.value, wanted)
 
 
-def _any_of(frame: Frame, options: list[ir.Pattern], value: Value) -> Condition:
+def _any_of(frame: Frame, options: list[ir.Pattern], value: Value, is_inside: bool) -> Condition:
     """The first option that matches gives the variables their values."""
     conditions: list[Condition] = []
     for option in reversed(options):
         later = frame.slots.copy()
-        condition = match_pattern(frame, option, value)
+        condition = match_pattern(frame, option, value, is_inside)
         if conditions:
-            frame.slots = [a if a is b else merge(condition, a, b) for a, b in zip(frame.slots, later, strict=True)]
+            frame.slots = join_slots(condition, frame.slots, later)
         conditions.append(condition)
-    return disj(reversed(conditions))
+    return disj(conditions)
 
 
-def _rest_at(items: list[ir.Pattern]) -> int | None:
+def _rest_at(items: list[ir.Pattern]) -> int:
+    """Of the `..`, or else past the end."""
     inner = (item.inner if type(item) is ir.Bind else item for item in items)
-    return next((at for at, item in enumerate(inner) if type(item) is ir.Wildcard and item.rest), None)
+    return next((at for at, item in enumerate(inner) if type(item) is ir.Wildcard and item.rest), len(items))
 
 
-def _tuple(frame: Frame, items: list[ir.Pattern], value: Value) -> Condition:
+def _tuple(subject: _Subject, items: list[ir.Pattern]) -> Condition:
     rest, conditions = _rest_at(items), []
+    declared = type_of(subject.value) if rest < len(items) - 1 else None
     for at, item in enumerate(items):
-        if rest is not None and at > rest:
-            part = (
-                value[at - len(items)] if type(value) is tuple and len(value) >= len(items) - 1 else unknown("a tuple")
-            )
+        if at <= rest:
+            conditions.append(subject.match_part(item, Step("field", str(at))))
+        elif declared and declared.head == TUPLE:
+            conditions.append(subject.match_part(item, Step("field", str(len(declared.args) - len(items) + at))))
         else:
-            part = field_of(frame, value, str(at))
-        conditions.append(match_pattern(frame, item, part))
+            conditions.append(match_pattern(subject.frame, item, subject.frame.unknown(NOWHERE, "a part of a tuple")))
     return conj(conditions)
 
 
-def _slice(frame: Frame, items: list[ir.Pattern], value: Value) -> Condition:
-    rest, length = _rest_at(items), length_of(value)
-    fits = equals(length, len(items)) if rest is None else as_condition(spread(compute, ">=", length, len(items) - 1))
-    conditions = [fits]
-    for at, item in enumerate(items if fits is not False else ()):
-        from_end = spread(compute, "-", length, len(items) - at - (at == rest))
-        index = at if rest is None or at < rest else Range(at, from_end) if at == rest else from_end
-        conditions.append(match_pattern(frame, item, spread(lambda a, b: item_of(frame, a, b), value, index)))
+def _slice(subject: _Subject, items: list[ir.Pattern]) -> Condition:
+    rest, length = _rest_at(items), length_of(subject.value)
+    fits = subject.frame.simplify(equals(length, rest) if rest == len(items) else ordered(">=", length, len(items) - 1))
+    if fits is False:
+        return False
+    conditions: list[Condition] = [fits]
+    for at, item in enumerate(items):
+        index: Value = at
+        if at == rest:
+            index = Range(at, subtract(length, len(items) - at - 1))
+        elif at > rest:
+            index = subtract(length, len(items) - at)
+        conditions.append(subject.match_part(item, Step("item", index)))
     return conj(conditions)
 
 
-def _destructure(frame: Frame, pattern: ir.Destructure, value: Value) -> Condition:
-    target = resolve_path(frame, pattern.path)
-    if type(target) is Constructor:
-        wanted = Struct(target.adt, target.variant, (), ())
-        if type(value) is Sym and value.type is None:
-            value = value.typed(Type(target.adt))
-    elif type(target) is Struct:
-        wanted = target
-    else:
-        kind, _, last = (target.name if type(target) is BuiltinRef else "?::?").rpartition("::")
+def _destructure(subject: _Subject, pattern: ir.Destructure) -> Condition:
+    frame = subject.frame
+    target = frame.evaluator.paths.resolve(frame.code, frame.generics, pattern.path)
+    kind: Adt | str = ""
+    variant: str | None = None
+    if isinstance(target, Constructor):
+        kind, variant = target.adt, target.variant
+        if isinstance(subject.value, Symbol) and subject.value.type is None:
+            subject.value = subject.value.typed(Type(target.adt))
+    elif isinstance(target, Struct):
+        kind, variant = target.kind, target.variant
+    elif isinstance(target, BuiltinRef):
+        kind, _, last = target.name.rpartition("::")
         if last in _WRAPPERS and kind in ("", "Option", "Result"):
-            return _unwrap(frame, pattern, value, last)
-        is_variant_name = kind.rpartition("::")[2][:1].isupper() or last == "?"
-        wanted = Struct(kind, last if is_variant_name else "", (), ())
-        value = as_variant(value) if type(value) is Json else value
-    conditions = [_has_variant(value, wanted) if wanted.variant else True]
-    for name, inner in pattern.fields if conditions[0] is not False else ():
-        if type(inner) is not ir.Wildcard:
-            conditions.append(match_pattern(frame, inner, field_of(frame, value, name, wanted.variant)))
+            return _unwrap(subject, pattern, last)
+        is_of_an_enum = kind.rpartition("::")[2][:1].isupper()
+        variant = last if is_of_an_enum else ""
+        subject.unpack_json()
+    conditions = [_has_variant(frame, subject.value, kind, variant)]
+    if conditions[0] is False:
+        return False
+    for name, inner in pattern.fields:
+        if name.startswith("-") and isinstance(kind, Adt):
+            name = str(len(kind.variants[variant or ""].fields) + int(name))
+        conditions.append(subject.match_part(inner, Step("field", name, variant or None)))
     return conj(conditions)
 
 
-def _unwrap(frame: Frame, pattern: ir.Destructure, value: Value, wrapper: str) -> Condition:
-    maybe = presence(value, wrapper != "Some")
-    matches = maybe.present if _WRAPPERS[wrapper] else negate(maybe.present)
+def _unwrap(subject: _Subject, pattern: ir.Destructure, wrapper: str) -> Condition:
+    present = opened(subject.frame, subject.value, wrapper != "Some").present
+    matches = negate(present) if wrapper == "Err" else present
     if matches is False or not pattern.fields:
         return matches
-    inner = maybe.value if _WRAPPERS[wrapper] else unknown("an error", hash(maybe.present))
-    if type(value) is Sym and type(inner) is Sym:
-        inner = realised(frame, inner)
-    return conj([matches, match_pattern(frame, pattern.fields[0][1], inner)])
+    inner = pattern.fields[0][1]
+    if wrapper == "Err":
+        return conj([matches, match_pattern(subject.frame, inner, subject.frame.unknown(NOWHERE, "an error"))])
+    return conj([matches, subject.match_part(inner, Step("payload"))])
 
 
-def _has_variant(value: Value, wanted: Struct) -> Condition:
-    if type(value) is Choice:
-        return either(value.condition, _has_variant(value.then, wanted), _has_variant(value.otherwise, wanted))
-    if type(value) is Struct and wanted.variant != "?":
-        return bool(value.variant.partition(" ")[0] == wanted.variant)
-    if type(value) is Sym and wanted.variant != "?":
-        return is_variant(value, wanted)
-    return unknown("a pattern that is not followed", flat(value), wanted.variant, type=BOOL)
+def _has_variant(frame: Frame, value: Value, kind: Adt | str, variant: str | None) -> Condition:
+    """A variant of None is one whose name was not found, and an empty one is a struct."""
+    if variant == "":
+        return True
+    if isinstance(value, Choice):
+        then, otherwise = (_has_variant(frame, arm, kind, variant) for arm in value.children)
+        return either(value.condition, then, otherwise)
+    if isinstance(value, Struct) and value.variant and variant:
+        return value.variant.partition(" ")[0] == variant
+    if isinstance(value, Symbol) and variant:
+        is_closed = isinstance(kind, Adt) or kind == "candle_nn::Direction"
+        variants = kind.variants if isinstance(kind, Adt) else catalog.ENUMS[kind] if is_closed else ()
+        return is_variant(value, variant, tuple(variants))
+    return as_condition(Unknown("a pattern that is not followed", frame.fresh_identity()))

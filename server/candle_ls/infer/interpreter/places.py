@@ -1,69 +1,257 @@
-"""Assignment. Values are immutable, so a write replaces the variable at the root of the place."""
+"""Places: what a `&mut` points to, and reading and writing there.
+
+Invariant: values are immutable, so a write rebuilds the slot at the root of its place. Whatever is handed to code that
+is not followed is forgotten at once. That is enough, since nothing else can read it while the `&mut` lives.
+"""
 
 from ...project.definitions import Adt
 from ...syntax import ir
-from ..domain.structure import carries_builder, spread
-from ..domain.values import Builder, Choice, Closure, Root, Seq, Struct, Sym, Tensor, Value, unknown
-from ..resolve.types import type_of
-from .frame import Frame
-from .symbols import expanded, field_of, items_of
+from ..domain.arithmetic import is_bool
+from ..domain.comparison import as_maybe
+from ..domain.containers import items_of
+from ..domain.joins import map_choices
+from ..domain.rust_types import Type, head_of
+from ..domain.symbols import HAS_BUILDER, HAS_REFS, HAS_VARIABLE, UNSET, Symbol, Unknown, is_opaque, refuse_speculation
+from ..domain.values import (
+    UNIT,
+    Builder,
+    Captured,
+    Choice,
+    Closure,
+    Maybe,
+    Pending,
+    Range,
+    Ref,
+    Root,
+    Seq,
+    Shared,
+    Step,
+    Struct,
+    Table,
+    Tensor,
+    Value,
+    Values,
+    builders_in,
+    children_of,
+    flags_of,
+    map_children,
+    refs_in,
+    walk,
+)
+from ..resolve.inference import type_of
+from ..resolve.types import TENSORS
+from .events import Lost, Training
+from .frame import ESCAPED, NOWHERE, Frame
+from .parts import expanded, part_of
 
 
-def assign(frame: Frame, place: ir.Expr, value: Value) -> None:
-    """A place that is a temporary is left alone."""
-    if type(place) is ir.Local:
-        frame.slots[place.slot] = value
-    elif type(place) is ir.Borrow:
-        assign(frame, place.place, value)
-    elif type(place) is ir.Deref:
-        assign(frame, place.operand, value)
-    elif type(place) is ir.Tuple:
-        for number, part in enumerate(place.items):
-            assign(frame, part, field_of(frame, value, str(number)))
-    elif type(place) is ir.MethodCall and place is frame.chained:
-        assign(frame, place.receiver, value)
-    elif type(place) is ir.Field and _is_stored(place.base):
-        name = place.name
-        assign(frame, place.base, spread(lambda base: _with_field(frame, base, name, value), frame.eval(place.base)))
-    elif type(place) is ir.Index and _is_stored(place.base):
-        base, index = frame.eval(place.base), frame.eval(place.index)
-        assign(frame, place.base, _with_item(base, index, value))
+def is_place(value: Value) -> bool:
+    return isinstance(value, Ref) or (isinstance(value, Choice) and any(map(is_place, value.children)))
 
 
-def _is_stored(place: ir.Expr) -> bool:
-    while isinstance(place, ir.Field | ir.Index | ir.Deref):
-        place = place.operand if isinstance(place, ir.Deref) else place.base
-    return type(place) is ir.Local
+def extended(place: Value, step: Step) -> Value:
+    if isinstance(place, Ref):
+        return place.then(step)
+    return map_choices(lambda one: one.then(step) if isinstance(one, Ref) else UNSET, place)
 
 
-def _with_field(frame: Frame, base: Value, name: str, value: Value) -> Value:
-    if type(base) is Sym and base.type and isinstance(base.type.head, Adt) and "" in base.type.head.variants:
-        base = expanded(frame, base)
-    if type(base) is Struct and name in base.names:
-        return base.replace(name, value)
-    if type(base) is tuple and name.isdigit():
-        return tuple(value if number == int(name) else old for number, old in enumerate(base))
-    return forgotten(base, f"a value whose `{name}` is assigned")
+def load(frame: Frame, place: Value) -> Value:
+    """What is no reference stands for itself, as a shared borrow does."""
+    if place is ESCAPED:
+        return frame.volatile(NOWHERE, ESCAPED.reason)
+    if not isinstance(place, Ref):
+        return map_choices(lambda one: load(frame, one), frame.narrowed(place)) if is_place(place) else place
+    value = frame.slots.get(place.slot, UNSET)
+    if value is ESCAPED:
+        value = frame.volatile(NOWHERE, ESCAPED.reason)
+    for step in place.path:
+        value = part_of(frame, value, step)
+    return frame.narrowed(value)
 
 
-def _with_item(base: Value, index: Value, value: Value) -> Value:
-    items = items_of(base)
-    if items is not None and type(index) is int and 0 <= index < len(items):
-        return Seq((*items[:index], value, *items[index + 1 :]))
-    return forgotten(base, "a list that is changed at an index that is not known")
+def followed(frame: Frame, place: Value) -> tuple[Value, Value]:
+    """The last place in a chain of references, and what it holds."""
+    value = load(frame, place)
+    while is_place(value):
+        place, value = value, load(frame, value)
+    return place, value
 
 
-def forgotten(value: Value, reason: str) -> Value:
-    """What is left of a value after code that is not followed may have changed it."""
+def plain(frame: Frame, value: Value) -> Value:
+    """As an operator or a built-in takes it: behind no reference, and with a conversion that changes nothing done."""
     kind = type(value)
-    if kind is Builder and value.api == "map":
-        return Builder("map", Root("edited", site=value.root.site))
-    if kind in (Builder, Tensor, Closure):
+    if kind is not Ref and kind is not Pending and kind is not Choice:
         return value
-    if kind is Struct and carries_builder(value):
-        return Struct(value.kind, value.variant, value.names, tuple(forgotten(part, reason) for part in value.values))
-    if kind is Choice:
-        return spread(lambda one: forgotten(one, reason), value)
-    if kind is Sym and value.op == "unknown":
+    if isinstance(value, Ref):
+        return plain(frame, load(frame, value))
+    if isinstance(value, Pending):
+        return value.source if value.how == "into" and _converts_to_itself(value.source) else value
+    assert isinstance(value, Choice)
+    is_plain = not any(isinstance(one, (Ref, Pending)) for one in value.alternatives)
+    return value if is_plain else map_choices(lambda one: plain(frame, one), value)
+
+
+def _converts_to_itself(value: Value) -> bool:
+    declared = type_of(value)
+    return not is_bool(value) and not (declared and isinstance(declared.head, Adt))
+
+
+def frozen(frame: Frame, value: Value) -> Value:
+    """With what each reference inside it points to, for a use that only looks."""
+    if not flags_of(value) & HAS_REFS:
         return value
-    return unknown(reason, hash(value), type=type_of(value))
+    if isinstance(value, Shared):
+        return frame.volatile(NOWHERE, "the content of a shared cell")
+    if isinstance(value, (Ref, Captured)):
+        return frozen(frame, load(frame, value) if isinstance(value, Ref) else value.place)
+    return map_children(value, lambda child: frozen(frame, child))
+
+
+def reachable(frame: Frame, values: Values) -> Values:
+    """The values, and all that their references lead to."""
+    if not flags_of(values) & HAS_REFS:
+        return values
+    found, seen = list(values), set[Ref]()
+    for value in found:
+        for ref in refs_in(value):
+            if ref not in seen:
+                seen.add(ref)
+                found.append(load(frame, ref))
+    return tuple(found)
+
+
+def store(frame: Frame, place: Value, value: Value) -> None:
+    if isinstance(place, Choice):
+
+        def store_in(one: Value) -> Value:
+            store(frame, one, value)
+            return UNIT
+
+        frame.each_choice(place, store_in)
+    elif isinstance(place, Ref) and (root := frame.slots.get(place.slot, UNSET)) is not ESCAPED:
+        frame.slots[place.slot] = _replaced(frame, root, place.path, value)
+    else:
+        escape(frame, NOWHERE, (value,), "a place that is not followed")
+
+
+def _replaced(frame: Frame, base: Value, path: tuple[Step, ...], value: Value) -> Value:
+    if not path:
+        return value
+    step = path[0]
+    if isinstance(base, Choice) or isinstance(step.key, Choice):
+        return map_choices(
+            lambda one, key: _replaced(frame, one, (step._replace(key=key), *path[1:]), value), base, step.key
+        )
+    if isinstance(base, Struct) and step.variant not in (None, base.variant):
+        return base
+    if isinstance(base, Symbol) and isinstance(adt := head_of(base.type), Adt) and "" in adt.variants:
+        base = expanded(frame, base)
+    part = _replaced(frame, part_of(frame, base, step), path[1:], value) if path[1:] else value
+    rebuilt = _with_part(base, step, part)
+    if rebuilt is not None:
+        return rebuilt
+    reason = (
+        f"a value whose `{step.key}` is changed"
+        if step.kind == "field"
+        else "a list or a map that is changed at a place that is not known"
+    )
+    escape(frame, NOWHERE, (value,), reason)
+    return forgotten(frame, base, reason)
+
+
+def _with_part(base: Value, step: Step, part: Value) -> Value | None:
+    key = step.key
+    refuse_speculation(key)
+    if step.kind == "payload":
+        return as_maybe(base).rebuild((part,))
+    if isinstance(base, Struct) and isinstance(key, str) and key in base.names:
+        return base.replace(key, part)
+    if isinstance(base, tuple) and isinstance(key, str) and key.isdecimal():
+        return _spliced(base, int(key), part)
+    if isinstance(base, Table):
+        return base.rebuild(_spliced(base.values, base.keys.index(key), part)) if key in base.keys else None
+    items = items_of(base) if step.kind == "item" else None
+    if items is not None and isinstance(key, int) and 0 <= key < len(items):
+        return Seq(_spliced(items, key, part))
+    if items is not None and isinstance(key, Range) and isinstance(key.start, int) and not isinstance(key.end, Symbol):
+        inner = items_of(part)
+        return None if inner is None else Seq((*items[: key.start], *inner, *items[key.start + len(inner) :]))
+    return None
+
+
+def _spliced(items: Values, at: int, item: Value) -> Values:
+    return (*items[:at], item, *items[at + 1 :])
+
+
+def new_shared(frame: Frame, kind: str, content: Value, is_counted: bool | None = False) -> Shared:
+    """A cell for tensors or for another crate's state, such as a cache, is not followed: loading never needs it."""
+    declared = type_of(content)
+    is_idle = is_opaque(content) or (
+        declared is not None and frame.evaluator.types.holds(Type(declared.head)) & TENSORS
+    )
+    if is_idle and not flags_of(content) & (HAS_BUILDER | HAS_VARIABLE):
+        forget(frame, content, ESCAPED.reason)
+        return Shared(kind, ESCAPED, is_counted)
+    return Shared(kind, frame.new_cell(content), is_counted)
+
+
+def forgotten(frame: Frame, value: Value, reason: str) -> Value:
+    """What is left of a value after code that is not followed may have changed it."""
+    if isinstance(value, Builder):
+        return Builder("map", Root("edited", site=value.root.site)) if value.api == "map" else value
+    if isinstance(value, (Ref, Shared, Closure)) or (isinstance(value, Tensor) and value.variable is not None):
+        return value
+    if isinstance(value, Choice):
+        return map_choices(lambda one: forgotten(frame, one, reason), value)
+    if isinstance(value, (Struct, tuple)) and flags_of(value) & (HAS_BUILDER | HAS_REFS):
+        return map_children(value, lambda part: forgotten(frame, part, reason))
+    if isinstance(value, Maybe) and value.flags & HAS_BUILDER:
+        present = as_maybe(frame.unknown(NOWHERE, reason)).present
+        return Maybe(present, forgotten(frame, value.value, reason), value.is_result)
+    return Unknown(reason, frame.fresh_identity(), declared=type_of(value))
+
+
+def forget(frame: Frame, value: Value, reason: str, seen: set[Ref] | None = None) -> None:
+    """All that can be written through it is unknown from here on."""
+    if not flags_of(value) & HAS_REFS:
+        return
+    seen = set() if seen is None else seen
+    if isinstance(value, Ref):
+        if value not in seen:
+            seen.add(value)
+            content = load(frame, value)
+            forget(frame, content, reason, seen)
+            store(frame, value, forgotten(frame, content, reason))
+        return
+    for child in children_of(value):
+        forget(frame, child, reason, seen)
+    for cell in refs_in(value) if isinstance(value, Shared) else ():
+        if not flags_of(frame.slots.get(cell.slot, UNSET)) & HAS_BUILDER:
+            frame.slots[cell.slot] = ESCAPED
+
+
+def give_up_for_good(frame: Frame, node: ir.Located, value: Value, taker: str) -> None:
+    """For references that are written through at a time that is not followed."""
+    escape(frame, node, (value,), taker)
+    frame.slots.update(dict.fromkeys((ref.slot for ref in refs_in(value)), ESCAPED))
+
+
+def note_lost(frame: Frame, node: ir.Located, values: Values, taker: str, quiet: bool = False) -> None:
+    """Notes the builders that go where they are not followed."""
+    if flags_of(values) & (HAS_BUILDER | HAS_REFS):
+        builders = tuple(dict.fromkeys(builders_in(reachable(frame, values))))
+        if builders:
+            frame.note(node, Lost(f"a builder goes into {taker}", builders, quiet))
+
+
+def note_variables(frame: Frame, values: Values) -> None:
+    """A `Var` that goes into a list or into code that is not followed may reach an optimizer."""
+    for tensor in walk(values, HAS_VARIABLE):
+        if isinstance(tensor, Tensor) and tensor.is_var:
+            frame.note(NOWHERE, Training("escape", tensor.variable))
+
+
+def escape(frame: Frame, node: ir.Located, values: Values, taker: str, quiet: bool = False) -> None:
+    """For values that go where they are not followed."""
+    note_lost(frame, node, values, taker, quiet)
+    forget(frame, values, f"a value that is changed by {taker}")

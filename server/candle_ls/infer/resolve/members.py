@@ -1,101 +1,179 @@
-"""Finds the methods and constants of a type, and the implementations of a trait."""
+"""Finds the methods, constants and types of a type, and the implementations of a trait."""
 
 from collections.abc import Iterator
 
-from ...project.definitions import Adt, Code, Constant, Function, Impl, Trait
+from ...project.definitions import Adt, Alias, Code, Function, Impl, Trait
 from ...project.modules import Module
 from ...project.workspace import Crate
-from ..domain.values import Generics, Type
-from .types import Types
+from ...syntax import declarations
+from ..domain.rust_types import ANY, Generics, Type
+from .inference import LITERALS, may_be, unify
+from .types import POINTERS, Types
 
 Head = Adt | Trait | str
+Candidate = tuple[Impl, Code | Alias]
+_CONVERSIONS = {"from": "From", "try_from": "TryFrom"}
+# A type that derives one has no implementation of it elsewhere, so no other file is searched.
+_DERIVABLE = {"clone": "Clone", "eq": "PartialEq"}
 
 
 class Members:
-    def __init__(self, types: Types) -> None:
-        self._types = types
-        self._found: dict[tuple[Head, str, Crate], list[Code]] = {}
+    def __init__(self) -> None:
+        self.types = Types(self._associated_type)
+        self._candidates: dict[tuple[Head, str, Crate, bool], list[Candidate]] = {}
+        self._found: dict[tuple[Type, str, Crate, Head | None], list[Code]] = {}
         self._impls: dict[tuple[Crate, Adt | Trait | None, str], list[Impl]] = {}
         self._ends: dict[Impl, tuple[Type | None, Type | None]] = {}
+        self._with_traits: dict[Crate, dict[bytes, list[Module]]] = {}
 
     def ends(self, impl: Impl) -> tuple[Type | None, Type | None]:
         """The type and the trait. A blanket implementation has the type `_`."""
         if impl not in self._ends:
             declared = impl.declaration
-            generics = tuple((generic.name, Type("_")) for generic in declared.generics)
-            trait = declared.trait and self._types.resolve(declared.trait, impl.module, generics)
-            self._ends[impl] = self._types.resolve(declared.target, impl.module, generics), trait
+            generics = tuple((generic.name, ANY) for generic in declared.generics)
+            trait = declared.trait and self.types.resolve(declared.trait, impl.module, generics)
+            self._ends[impl] = self.types.resolve(declared.target, impl.module, generics), trait
         return self._ends[impl]
 
-    def find(self, head: Head, name: str, viewer: Crate) -> list[Code]:
-        """Inherent members first. There are several where a generic trait is implemented more than once."""
-        key = head, name, viewer
+    def find(self, owner: Type, name: str, viewer: Crate, trait: Head | None = None) -> list[Code]:
+        """Of one trait, or else the inherent ones before any trait's. Several if nothing tells them apart."""
+        key = owner, name, viewer, trait
         if key not in self._found:
-            self._found[key] = self._search(head, name, viewer)
+            self._found[key] = self._choose(owner, name, viewer, trait)
         return self._found[key]
 
-    def _search(self, head: Head, name: str, viewer: Crate) -> list[Code]:
-        if isinstance(head, Trait):
-            return [member] if isinstance(member := head.members.get(name), Code) else []
-        if isinstance(head, str):
-            return self._among(self._mentioning(viewer, None, name), (head, "_"), name)
-        near = [impl for module in head.module.with_inline_modules() for impl in module.impls]
-        found = self._among(near, (head,), name)
-        if found and name not in ("from", "try_from"):
-            return found
-        return list(dict.fromkeys(found + self._among(self._mentioning(viewer, head, head.name), (head,), name)))
+    def function(self, owner: Type, name: str, viewer: Crate, trait: Head | None = None) -> Function | None:
+        """If there is just one."""
+        found = self.find(owner, name, viewer, trait)
+        return found[0] if len(found) == 1 and isinstance(found[0], Function) else None
 
-    def _among(self, impls: list[Impl], heads: tuple[Head, ...], name: str) -> list[Code]:
-        found: list[tuple[bool, bool, Code]] = []
+    def _choose(self, owner: Type, name: str, viewer: Crate, trait: Head | None) -> list[Code]:
+        if isinstance(owner.head, Adt) and name in _DERIVABLE and _DERIVABLE[name] in owner.head.derives and not trait:
+            return [one for _, one in self._candidates_for(owner.head, name, viewer, False) if isinstance(one, Code)][
+                :1
+            ]
+        if isinstance(owner.head, Trait):
+            declared = owner.head.members.get(name)
+            return [declared] if isinstance(declared, Code) else []
+        ranked: list[tuple[tuple[bool, bool, bool], Code]] = []
+        for is_thorough in (False, True):
+            for impl, member in self._candidates_for(owner.head, name, viewer, is_thorough):
+                target, implemented = self.ends(impl)
+                is_of_the_trait = trait is None or (implemented is not None and implemented.head == trait)
+                if isinstance(member, Code) and is_of_the_trait and may_be(target, owner):
+                    is_disabled = not (impl.enabled and member.enabled)
+                    ranked.append(((is_disabled, implemented is not None, target == ANY), member))
+            if ranked and name not in _CONVERSIONS:
+                break
+        best = min((rank for rank, _ in ranked), default=None)
+        return list(dict.fromkeys(member for rank, member in ranked if rank == best))
+
+    def _candidates_for(self, head: Adt | str, name: str, viewer: Crate, is_thorough: bool) -> list[Candidate]:
+        """Most members stand beside their type, so that file is looked at first."""
+        key = head, name, viewer, is_thorough
+        if key not in self._candidates:
+            impls: list[Impl] = []
+            if isinstance(head, Adt) and not is_thorough:
+                impls = [impl for module in head.module.with_inline_modules() for impl in module.impls]
+            elif is_thorough:
+                impls = self._mentioning(viewer, head, head.name) if isinstance(head, Adt) else []
+                impls = impls + self._of_traits_with(name, viewer)
+                if isinstance(head, str) and name in _CONVERSIONS:
+                    impls += self._mentioning(viewer, None, _CONVERSIONS[name])
+            self._candidates[key] = list(self._among(dict.fromkeys(impls), head, name))
+        return self._candidates[key]
+
+    def _among(self, impls: dict[Impl, None], head: Head, name: str) -> Iterator[Candidate]:
         for impl in impls:
-            member = impl.members.get(name)
-            if member is None and b" for " not in impl.item.head.replace(b"\n", b" "):
+            member: Code | Alias | None = impl.members.get(name)
+            if member is None and b"for" not in impl.item.head:
                 continue
             target, trait = self.ends(impl)
-            if target and target.head in heads:
-                member = member or (trait.head.members.get(name) if trait and isinstance(trait.head, Trait) else None)
-                if isinstance(member, Function | Constant):
-                    found.append((not (impl.enabled and member.enabled), trait is not None, member))
-        best = min((rank[:2] for rank in found), default=None)
-        return [member for *rank, member in found if tuple(rank) == best]
+            if member is None and trait and isinstance(trait.head, Trait):
+                member = trait.head.members.get(name)
+            is_for_a_pointer = impl.declaration.target.path[-1] in POINTERS and target == ANY
+            if member and target and not is_for_a_pointer and (head in LITERALS or target.head in (head, "_")):
+                yield impl, member
+
+    def _of_traits_with(self, name: str, viewer: Crate) -> list[Impl]:
+        """The implementations of the workspace's traits that have a member of this name."""
+        found = []
+        for crate in dict.fromkeys([viewer, *viewer.package.libraries]):
+            for file in self._files_by_trait_word(crate).get(name.encode(), ()):
+                for declared in (declared for module in file.with_inline_modules() for declared in module.declared):
+                    if isinstance(declared, Trait) and name in declared.members:
+                        found += self.implementations(declared, viewer)
+        return found
+
+    def _files_by_trait_word(self, crate: Crate) -> dict[bytes, list[Module]]:
+        if crate not in self._with_traits:
+            files = self._with_traits[crate] = {}
+            for module in crate.modules.values():
+                for word in module.file.trait_words:
+                    files.setdefault(word, []).append(module)
+        return self._with_traits[crate]
+
+    def trait_of(self, member: Code) -> Head | None:
+        declared = self.ends(member.owner)[1] if isinstance(member.owner, Impl) else None
+        return declared.head if declared else member.owner if isinstance(member.owner, Trait) else None
 
     def is_in_scope(self, member: Code, scope: Module) -> bool:
         """Whether its trait is."""
-        declared = self.ends(member.owner)[1] if isinstance(member.owner, Impl) else None
-        trait = declared.head if declared else member.owner
+        trait = self.trait_of(member)
         return isinstance(trait, Trait) and scope.crate.project.names.resolve(scope, (trait.name,), False)[0] is trait
 
-    def generics_for(self, member: Code, owner: Type) -> Generics:
+    def generics_for(self, member: Code | Alias, owner: Type) -> Generics:
         """What `Self` and the implementation's type parameters are, for a member that is reached through a type."""
-        if isinstance(member.owner, Impl) and not member.owner.generics:
+        impl = member.owner
+        if isinstance(impl, Impl) and not impl.generics:
             return ()
-        found: Generics = (("Self", owner),)
-        if isinstance(member.owner, Impl):
-            target, names = member.owner.declaration.target, {generic.name for generic in member.owner.generics}
-            pairs = ((target, owner), *zip(target.args, owner.args, strict=False))
-            found += tuple((written.path[0], given) for written, given in pairs if given and written.path[0] in names)
-        return found
+        found = {"Self": owner}
+        if isinstance(impl, Impl):
+            unify(impl.declaration.target, owner, {generic.name for generic in impl.generics}, found)
+        return tuple(found.items())
+
+    def _associated_type(self, owner: Type, name: str, scope: Module) -> Type | None:
+        if isinstance(owner.head, Trait) or owner == ANY:
+            return None
+        for is_thorough in (False, True):
+            candidates = self._candidates_for(owner.head, name, scope.crate, is_thorough)
+            found = [
+                (impl, one) for impl, one in candidates if isinstance(one, Alias) and may_be(self.ends(impl)[0], owner)
+            ]
+            if len(found) == 1:
+                impl, alias = found[0]
+                unknown = tuple((generic.name, ANY) for generic in impl.generics)
+                generics = (("Self", owner), *self.generics_for(alias, owner), *unknown)
+                return self.types.resolve(declarations.declared_type(alias.item.head)[1], alias.module, generics)
+        return None
 
     def implementations(self, trait: Trait, viewer: Crate) -> list[Impl]:
         impls = self._mentioning(viewer, trait, trait.name)
-        return [impl for impl in impls if (ends := self.ends(impl))[1] and ends[1].head is trait and not impl.in_tests]
+        is_for_tests = trait.in_tests
+        implementing = (impl for impl in impls if (named := self.ends(impl)[1]) and named.head is trait)
+        return [impl for impl in implementing if is_for_tests or not impl.in_tests]
 
     def _mentioning(self, viewer: Crate, home: Adt | Trait | None, word: str) -> list[Impl]:
         crates = dict.fromkeys([viewer, *viewer.package.libraries, *([home.module.crate] if home else [])])
         for crate in crates:
             if (crate, home, word) not in self._impls:
-                self._impls[crate, home, word] = [
-                    impl for module in _modules_with(crate, home, word) for impl in module.impls
-                ]
-        return [impl for crate in crates for impl in self._impls[crate, home, word]]
+                modules = _modules_with(crate, home, word)
+                self._impls[crate, home, word] = [impl for module in modules for impl in module.impls]
+        beside = home.module.impls if home and home.module.function else []  # in a function's own block
+        return list(dict.fromkeys([*beside, *(impl for crate in crates for impl in self._impls[crate, home, word])]))
 
 
 def _modules_with(crate: Crate, home: Adt | Trait | None, word: str) -> Iterator[Module]:
-    """A file that has a `Config` of its own, and never names the other's module, means its own."""
-    written, namesake = word.encode(), f"struct {word} ".encode()
+    """The text only narrows the search: `ends` says what an implementation is for."""
+    written = word.encode()
     for module in crate.modules.values():
-        file = module.file
-        if written in file.impl_words:
-            is_apart = home and file is not home.module.file and home.module not in module.ancestors()
-            if not (home and is_apart and namesake in file.text and home.module.named.name.encode() not in file.words):
-                yield from module.with_inline_modules()
+        if written in module.file.impl_words and not (home and _has_only_a_namesake(module, home)):
+            yield from module.with_inline_modules()
+
+
+def _has_only_a_namesake(module: Module, home: Adt | Trait) -> bool:
+    """A file that has a `Config` of its own, and never names the other's module, means its own."""
+    file = module.file
+    if file is home.module.file or home.module in module.ancestors():
+        return False
+    return f"struct {home.name} ".encode() in file.text and home.module.named.name.encode() not in file.words

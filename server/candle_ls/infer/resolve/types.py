@@ -1,50 +1,41 @@
 """Declared types, resolved. Also what a type holds, which decides whether a call is worth following."""
 
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from ...project.definitions import Adt, Alias, Code, External, Function, Impl, Trait
 from ...project.modules import Module
 from ...syntax import declarations
-from ...syntax.declarations import BOUNDS, SLICE, Generic, Segments, TypeRef
+from ...syntax.declarations import BOUNDS, SLICE, TUPLE, Generic, Segments, TypeRef
 from .. import catalog
-from ..domain.arithmetic import INTEGER_BITS
-from ..domain.values import (
-    F32,
-    Builder,
-    Choice,
-    Generics,
-    Json,
-    Maybe,
-    Repeated,
-    Seq,
-    Struct,
-    Sym,
-    Table,
-    Tensor,
-    Type,
-    Value,
-)
+from ..domain.documents import JSON_VALUE
+from ..domain.numbers import FLOATS, INTEGERS
+from ..domain.rust_types import ANY, MAPS, SETS, Generics, Type
+from ..limits import MAX_TYPE_DEPTH
 
 # What a type holds.
 BUILDER, TENSORS, VARIABLES, FOREIGN = 1, 2, 4, 8
-MAX_DEPTH = 40
 
+POINTERS = frozenset({"Box", "Arc", "Rc", "Cow", "Pin"})
 _STD = ("std", "core", "alloc")
-_TRANSPARENT = frozenset({"Box", "Arc", "Rc", "Cow", "Pin", "Into", "AsRef", "Borrow"})
-_SAME_AS = {"str": "String", "char": "String", "PathBuf": "String", "Path": "String", SLICE: "Vec", "VecDeque": "Vec"}
-_SAME_AS |= {"BTreeMap": "HashMap", "BTreeSet": "HashSet", "ToString": "String", "IntoIterator": "Vec"}
-_PLAIN = {*INTEGER_BITS, "f32", "f64", "bool", "String", "Vec", "Option", "Result", "HashMap", "HashSet", "Range"}
+_TRANSPARENT = POINTERS | {"Into", "AsRef", "Borrow", "LazyLock", "LazyCell", "once_cell::Lazy"}
+_SAME_AS = {"str": "String", "PathBuf": "String", "Path": "String", SLICE: "Vec", "VecDeque": "Vec"}
+_SAME_AS |= {"ToString": "String", "IntoIterator": "Iterator", "RangeInclusive": "Range"}
+_SAME_AS |= {f"parking_lot::{name}": f"parking_lot {name}" for name in ("Mutex", "RwLock")}
+_PLAIN = {*INTEGERS, *FLOATS, *MAPS, *SETS, "bool", "char", "String", "Vec", "Option", "Result", "Range", TUPLE}
 _PLAIN |= {
-    declarations.TUPLE,
     "Iterator",
     "Error",
+    "Ordering",
+    JSON_VALUE,
+    "serde_json::Map",
     "candle_core::Shape",
     "candle_core::CudnnFwdAlgo",
-    "serde_json::Value",
-    *catalog.CONFIGS,
-    *catalog.ENUMS,
 }
+_PLAIN |= {*catalog.CONFIGS, *catalog.ENUMS}
 _MARKERS = ("Send", "Sync", "Clone", "Copy", "Debug", "Sized")
+
+AssociatedType = Callable[[Type, str, Module], Type | None]
 
 
 @lru_cache(maxsize=8192)
@@ -53,36 +44,14 @@ def canonical(path: Segments) -> str:
     if len(path) == 1 or path[0][:1].isupper() or path[0] in _PLAIN or path[0] == "str":
         return "::".join(path)
     first = next((at for at, name in enumerate(path) if name[:1].isupper()), len(path) - 1)
-    first -= path[first - 1] in catalog.NAMESAKE_MODULES
+    has_namesake = path[first:] == ("from_fn",) if path[0] in _STD else path[first - 1] in catalog.NAMESAKE_MODULES
+    if has_namesake:
+        first -= 1
     item = "::".join(path[first:])
     if path[0] in _STD and path[1] in _PLAIN:
         return "::".join(path[1:])
-    is_everywhere = (path[0] in _STD and item[:1].isupper()) or item in ("Result", "Ok")
-    return item if is_everywhere else f"{path[0]}::{item}"
-
-
-_TYPE_NAMES = {int: "usize", float: "f64", F32: "f32", bool: "bool", str: "String", Seq: "Vec", Repeated: "Vec"}
-_TYPE_NAMES |= {Table: "HashMap", Json: "serde_json::Value", tuple: declarations.TUPLE}
-_BUILDER_NAMES = {api: name for name, api in catalog.BUILDER_TYPES.items()} | {"varmap": catalog.VARMAP}
-
-
-def type_of(value: Value) -> Type | None:
-    """As far as the value shows it."""
-    kind = type(value)
-    if kind is Sym:
-        declared: Type | None = value.type
-        return declared
-    if kind is Struct:
-        return Type(value.kind)
-    if kind is Choice:
-        ours = type_of(value.then)
-        return ours if ours == type_of(value.otherwise) else None
-    if kind is Maybe:
-        return Type("Result" if value.is_result else "Option", (type_of(value.value),))
-    if kind is Tensor:
-        return Type(catalog.VAR if value.is_var else catalog.TENSOR)
-    name = _BUILDER_NAMES.get(value.api) if kind is Builder else _TYPE_NAMES.get(kind)
-    return Type(name) if name else None
+    is_everywhere = (path[0] in _STD and item[:1].isupper()) or path[first] in ("Result", "Ok")
+    return item if is_everywhere else f"{'std' if path[0] in _STD else path[0]}::{item}"
 
 
 def is_plain(declared: Type | None) -> bool:
@@ -92,12 +61,23 @@ def is_plain(declared: Type | None) -> bool:
     if isinstance(declared.head, Adt):
         return "" not in declared.head.variants and "Deserialize" not in declared.head.derives
     is_known = declared.head in _PLAIN or declared.head == "candle_core::Device"
-    is_config = declared.head in catalog.CONFIGS or declared.head == "serde_json::Value"
+    is_config = declared.head in catalog.CONFIGS or declared.head == JSON_VALUE
     return is_known and not is_config and all(map(is_plain, declared.args))
 
 
+def is_concrete(declared: Type | None) -> bool:
+    """As against a type parameter, a trait, or a type of which nothing is known."""
+    if declared is None or isinstance(declared.head, Trait):
+        return False
+    head = declared.head
+    return isinstance(head, Adt) or (head in _PLAIN and head != "Iterator") or head.startswith("candle_")
+
+
 class Types:
-    def __init__(self) -> None:
+    """`associated` gives the type that an implementation for a type names so, as in `T::Item`."""
+
+    def __init__(self, associated: AssociatedType) -> None:
+        self._associated = associated
         self._resolved: dict[tuple[TypeRef, Module, Generics], Type | None] = {}
         self._holds: dict[Adt, int] = {}
         self._type_holds: dict[Type | None, int] = {None: FOREIGN}
@@ -108,13 +88,17 @@ class Types:
     def resolve(self, written: TypeRef, scope: Module, generics: Generics, depth: int = 0) -> Type | None:
         key = written, scope, generics
         if key not in self._resolved:
-            self._resolved[key] = self._resolve(written, scope, generics, depth) if depth < MAX_DEPTH else None
+            self._resolved[key] = None  # a type that needs itself is not known
+            if depth < MAX_TYPE_DEPTH:
+                self._resolved[key] = self._resolve(written, scope, generics, depth)
         return self._resolved[key]
 
     def _resolve(self, written: TypeRef, scope: Module, generics: Generics, depth: int) -> Type | None:
         path = written.path
         bound = next((bound for name, bound in generics if name == path[0]), None)
         if bound or path[0] in ("_", "Self"):
+            if bound and len(path) == 2:
+                return self._associated(bound, path[1], scope)
             return bound if len(path) == 1 else None
         args = tuple(self.resolve(arg, scope, generics, depth + 1) for arg in written.args)
         if path[0] == BOUNDS:
@@ -123,7 +107,9 @@ class Types:
         if isinstance(found, Alias) and not rest:
             parameters, target = declarations.declared_type(found.item.head)
             return self.resolve(target, found.module, _paired(parameters, args), depth + 1)
-        if isinstance(found, Adt | Trait) and not rest:
+        if isinstance(found, Adt) and len(rest) == 1:
+            return self._associated(Type(found), rest[0], scope)
+        if isinstance(found, (Adt, Trait)) and not rest:
             return Type(found, args)
         if not isinstance(found, External):
             return None
@@ -136,18 +122,14 @@ class Types:
         """`Self`, and each type parameter as its bound: all that is known without a caller."""
         if code not in self._own_generics:
             owner, found = code.owner, Generics(())
-            declared = (
-                *(owner.generics if owner else ()),
-                *(code.signature.generics if isinstance(code, Function) else ()),
-            )
-            for generic in declared:
-                bound = _main_bound(tuple(self.resolve(b, code.module, found) for b in generic.bounds))
-                found += ((generic.name, bound or Type("_")),)
-            own = (
-                self.resolve(owner.declaration.target, code.module, found)
-                if isinstance(owner, Impl)
-                else owner and Type(owner)
-            )
+            of_function = code.signature.generics if isinstance(code, Function) else ()
+            for generic in (*(owner.generics if owner else ()), *of_function):
+                bound = _main_bound(tuple(self.resolve(one, code.module, found) for one in generic.bounds))
+                found += ((generic.name, bound or ANY),)
+            if isinstance(owner, Impl):
+                own = self.resolve(owner.declaration.target, code.module, found)
+            else:
+                own = Type(owner) if owner else None
             self._own_generics[code] = (("Self", own), *found) if own else found
         return self._own_generics[code]
 
@@ -160,17 +142,31 @@ class Types:
             self._signatures[key] = tuple(self.resolve(one, function.module, known) for one in declared)
         return self._signatures[key]
 
+    def result(self, code: Code, generics: Generics) -> Type | None:
+        """What a function returns, or a constant's type."""
+        if isinstance(code, Function):
+            return self.signature(code, generics)[-1]
+        written = declarations.declared_type(code.item.head)[1]
+        return self.resolve(written, code.module, generics + self.own_generics(code))
+
     def fields(self, owner: Type, variant: str = "") -> dict[str, Type | None]:
         if (owner, variant) not in self._fields:
             adt, found = owner.head, {}
             if isinstance(adt, Adt) and variant in adt.variants:
                 known = (("Self", owner), *_paired(adt.declaration.generics, owner.args))
                 for generic in adt.declaration.generics:
-                    bound = _main_bound(tuple(self.resolve(b, adt.module, ()) for b in generic.bounds))
-                    known += ((generic.name, bound or Type("_")),)
-                found = {f.name: self.resolve(f.type, adt.module, known) for f in adt.variants[variant].fields}
+                    bound = _main_bound(tuple(self.resolve(one, adt.module, ()) for one in generic.bounds))
+                    known += ((generic.name, bound or ANY),)
+                found = {one.name: self.resolve(one.type, adt.module, known) for one in adt.variants[variant].fields}
             self._fields[owner, variant] = found
         return self._fields[owner, variant]
+
+    def builders_among(self, declared: Sequence[Type | None]) -> list[int]:
+        """Which of several parameters or fields are the builders that keys are relative to."""
+        holding = {number: one for number, one in enumerate(declared) if one and self.holds(one) & BUILDER}
+        direct = [number for number, one in holding.items() if one.head in catalog.BUILDER_TYPES]
+        wrapped = [number for number, one in holding.items() if isinstance(one.head, Adt)]
+        return direct or wrapped or list(holding)
 
     def holds(self, declared: Type | None) -> int:
         held = self._type_holds.get(declared)
@@ -201,7 +197,7 @@ class Types:
         """The union over every type that it reaches, so that the answer is the same from anywhere in a cycle."""
         if adt not in self._holds:
             held, reached = 0, {adt}
-            queue = [t for name in adt.variants for t in self.fields(Type(adt), name).values()]
+            queue = self._field_types(adt)
             for declared in queue:
                 if declared and declared.head != declarations.FUNCTION:
                     queue += declared.args
@@ -209,9 +205,12 @@ class Types:
                     held |= self.holds(declared and Type(declared.head))
                 elif head not in reached:
                     reached.add(head)
-                    queue += [t for name in head.variants for t in self.fields(Type(head), name).values()]
+                    queue += self._field_types(head)
             self._holds[adt] = held
         return self._holds[adt]
+
+    def _field_types(self, adt: Adt) -> list[Type | None]:
+        return [declared for variant in adt.variants for declared in self.fields(Type(adt), variant).values()]
 
 
 def _paired(parameters: tuple[Generic, ...], args: tuple[Type | None, ...]) -> Generics:

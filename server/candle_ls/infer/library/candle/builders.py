@@ -3,190 +3,145 @@
 from collections.abc import Callable
 
 from ... import catalog
-from ...domain.equality import equals
-from ...domain.logic import atoms, conj, given, literals, negate
-from ...domain.show import show
-from ...domain.structure import flat, refuse_speculation, spread
-from ...domain.values import Builder, Choice, Maybe, Seq, Struct, Sym, Value
-from ...interpreter.calls import lose
+from ...domain.atoms import Has
+from ...domain.comparison import as_condition, equals
+from ...domain.conditions import atoms, conj, holds, negate
+from ...domain.display import show
+from ...domain.joins import map_choices, narrowed
+from ...domain.numbers import Usize
+from ...domain.symbols import Label, Symbol, refuse_speculation
+from ...domain.text import Key, show_key
+from ...domain.values import Builder, Choice, Compound, Maybe, Seq, Struct, Value
+from ...interpreter.builtins import BuiltinCall
 from ...interpreter.events import Prefix, Read
-from ...interpreter.methods import displayed
-from ...interpreter.places import forgotten
-from ...interpreter.registry import Use, method
-from ...interpreter.symbols import field_of
-from .reads import joined, key_of, probe, request, shape_of
+from ...interpreter.parts import field_of
+from ...interpreter.places import frozen
+from ...interpreter.table import Builtins
+from ...interpreter.writing import displayed
+from .reads import joined, key_of, probe, request, shape_of, size_of
 
+BUILTINS = Builtins()
 _KINDS = {"weight": "weight", "bias": "bias", "running_mean": "buffer", "running_var": "buffer"}
 
 
-def _text(use: Use, name: Value) -> Value:
-    return name if type(name) is str else spread(lambda one: displayed(use.frame, one), name)
+def _spec(call: BuiltinCall, builder: Builder) -> catalog.Method:
+    return catalog.METHODS[builder.api][call.name]
 
 
-def _push(use: Use, spec: catalog.Method, builder: Builder, segment: Value) -> Value:
-    text, prefix = _text(use, segment), builder.prefix if spec.does == "push" else None
-    pushed = spread(lambda one: Builder(builder.api, builder.root, joined(prefix, one), builder.renamed), text)
-    use.frame.note(use.node, Prefix(pushed, text, builder))
+def _push(call: BuiltinCall, builder: Builder, segment: Value) -> Value:
+    text, prefix = displayed(call.frame, segment), builder.prefix if _spec(call, builder).does == "push" else None
+    pushed = map_choices(lambda one: builder.under(joined(prefix, one)), text)
+    call.frame.note(call.node, Prefix(pushed, text, builder))
     return pushed
 
 
-def _root(use: Use, spec: catalog.Method, builder: Builder) -> Value:
-    return Builder(builder.api, builder.root, None, builder.renamed)
+def _root(call: BuiltinCall, builder: Builder) -> Value:
+    return builder.under(None)
 
 
-def _rename(use: Use, spec: catalog.Method, builder: Builder, renamer: Value) -> Value:
-    return Builder(builder.api, builder.root, builder.prefix, (renamer, builder))
+def _rename(call: BuiltinCall, builder: Builder, renamer: Value) -> Value:
+    return Builder(builder.api, builder.root, builder.prefix, (frozen(call.frame, renamer), builder), builder.reshaped)
 
 
-def _same(use: Use, spec: catalog.Method, builder: Builder, setting: Value) -> Value:
+def _same(call: BuiltinCall, builder: Builder, setting: Value) -> Value:
     return builder
 
 
-def _prefix(use: Use, spec: catalog.Method, builder: Builder) -> Value:
+def _prefix(call: BuiltinCall, builder: Builder) -> Value:
     return builder.prefix or ""
 
 
-def _inspect(use: Use, spec: catalog.Method, builder: Builder) -> Value:
-    return Sym("name", (use.name,)) if use.name in ("device", "dtype") else use.unknown()
+def _inspect(call: BuiltinCall, builder: Builder) -> Value:
+    return Label(call.name) if call.name in ("device", "dtype") else call.unknown()
 
 
-def _probe(use: Use, spec: catalog.Method, builder: Builder, name: Value) -> Value:
-    frame, asked = use.frame, builder if spec.does == "probe" else Builder(builder.api, builder.root)
+def _probe(call: BuiltinCall, builder: Builder, name: Value) -> Value:
+    frame = call.frame
+    asked = Builder(builder.api, builder.root) if _spec(call, builder).does == "probe_without_prefix" else builder
     return frame.each_choice(
-        _text(use, name), lambda one: probe(frame, use.node, asked, key_of(frame, use.node, asked, one))
+        displayed(frame, name), lambda one: probe(frame, call.node, asked, key_of(frame, call.node, asked, one))
     )
 
 
-def _peek(use: Use, spec: catalog.Method, builder: Builder, name: Value) -> Value:
+def _peek(call: BuiltinCall, builder: Builder, name: Value) -> Value:
     """What is stored under a key, without loading it."""
-    tensors = use.frame.evaluator.world.tensors(builder.root) or {}
-    found = (
-        Struct("candle_core::TensorInfo", "", ("shape",), (Seq(tensors[name].shape),))
-        if type(name) is str and name in tensors
-        else None
-    )
-    return Maybe(_probe(use, spec._replace(does="probe"), builder, name), found or use.unknown(), builder.api == "file")
+    tensors = call.frame.evaluator.world.tensors(builder.root) or {}
+    found: Value = call.unknown()
+    if isinstance(name, str) and name in tensors:
+        found = Struct("candle_core::TensorInfo", "", ("shape",), (Seq(tuple(map(Usize, tensors[name].shape))),))
+    return Maybe(as_condition(_probe(call, builder, name)), found, builder.api == "file")
 
 
-def _read(use: Use, spec: catalog.Method, builder: Builder, *args: Value) -> Value:
-    frame = use.frame
+def _read(call: BuiltinCall, builder: Builder, *args: Value) -> Value | None:
+    frame, spec = call.frame, _spec(call, builder)
     if len(args) <= max(spec.name, spec.hints or 0):
-        return NotImplemented
+        return None
     hints = None if spec.hints is None else args[spec.hints]
-    is_sharded = builder.api == "sharded" and hints is not None
-    is_whole = (
-        not is_sharded
-        or type(hints) not in (Struct, Sym, Choice)
-        or equals(field_of(frame, hints, "world_size"), 1) is True
-    )
+    shard = None
+    if builder.api == "sharded" and isinstance(hints, (Struct, Symbol, Choice)):
+        axis, parts = (size_of(frame, field_of(frame, hints, name)) for name in ("dim", "world_size"))
+        if equals(parts, 1) is not True:
+            refuse_speculation(axis, parts)
+            shard = axis, parts
+    init = None if builder.api == "sharded" else init_text(hints)
+    names, other_names = _library_fallback(call, builder, displayed(frame, args[spec.name]))
+    via = frame.code.short_name if _is_in_candle_nn(call) and frame.code.short_name in catalog.LAYERS else call.name
 
-    names, other_names = _library_fallback(use, builder, _text(use, args[spec.name]))
-    is_in_constructor = _is_in_candle_nn(use) and frame.code.short_name in catalog.LAYERS
+    def ask(key: Key, shape: Value | None) -> Value:
+        kind = _KINDS.get(show_key(key).rpartition(".")[2], "tensor")
+        read = Read(builder, key, None if shape is None else shape_of(frame, shape), kind, via, spec.source, init)
+        read.checks_shape, read.shard, read.other_names = shard is None, shard, other_names
+        return Maybe(*request(frame, call.node, read), spec.does == "read")
 
-    def ask(key: Value, shape: Value) -> Value:
-        leaf = show(key).strip('"').rpartition(".")[2]
-        read = Read(
-            builder,
-            key,
-            None if shape is None else shape_of(frame, shape),
-            _KINDS.get(leaf, "tensor"),
-            frame.code.short_name if is_in_constructor else use.name,
-            spec.source,
-            other_names=other_names,
-        )
-        read.checks_shape, read.init = is_whole, init_text(hints) if type(hints) is Struct and not is_sharded else None
-        if not is_whole:
-            read.shard = flat(field_of(frame, hints, "dim")), flat(field_of(frame, hints, "world_size"))
-            for part in read.shard:
-                refuse_speculation(part)
-        loads, tensor = request(frame, use.node, read)
-        return Maybe(loads, tensor, spec.does == "read")
-
-    def with_name(name: Value) -> Value:
+    def with_key(key: Key) -> Value:
         shape = None if spec.shape is None else args[spec.shape]
-        is_several = type(shape) is Choice and type(flat(shape.then)) is Sym and type(shape.then) is not Sym
-        return frame.each_choice(
-            key_of(frame, use.node, builder, name),
-            lambda key: frame.each_choice(shape, lambda one: ask(key, one)) if is_several else ask(key, shape),
-        )
+        is_several = isinstance(shape, Choice) and isinstance(shape.then, (Compound, tuple))
+        return frame.each_choice(shape, lambda one: ask(key, one)) if shape and is_several else ask(key, shape)
 
-    return frame.each_choice(names, with_name)
+    return frame.each_choice(names, lambda name: frame.each_choice(key_of(frame, call.node, builder, name), with_key))
 
 
-def _is_in_candle_nn(use: Use) -> bool:
-    return use.frame.code.module.crate.package.name == "candle-nn"
+def _is_in_candle_nn(call: BuiltinCall) -> bool:
+    return call.frame.crate.package.name == "candle-nn"
 
 
-def _library_fallback(use: Use, builder: Builder, name: Value) -> tuple[Value, tuple[str, ...]]:
+def _library_fallback(call: BuiltinCall, builder: Builder, name: Value) -> tuple[Value, tuple[str, ...]]:
     """A name that candle-nn picks by probes with no answer, as its default and the other spellings."""
-    if type(name) is not Choice or not _is_in_candle_nn(use):
+    if not isinstance(name, Choice) or not _is_in_candle_nn(call):
         return name, ()
-    if builder.root.backing != "varmap" and builder.root in use.frame.evaluator.world.checkpoints:
+    if builder.root.backing != "varmap" and builder.root in call.frame.evaluator.world.checkpoints:
         return name, ()
     choices = [name]
     for choice in choices:
-        choices += [arm for arm in (choice.then, choice.otherwise) if type(arm) is Choice]
+        choices += [arm for arm in choice.children if isinstance(arm, Choice)]
     probes = [atom for choice in choices for atom in atoms(choice.condition)]
-    spellings = [arm for choice in choices for arm in (choice.then, choice.otherwise) if type(arm) is not Choice]
-    if any(atom.op != "has" for atom in probes) or any(type(spelling) is not str for spelling in spellings):
+    spellings = [spelling for spelling in name.alternatives if isinstance(spelling, str)]
+    if not all(isinstance(atom, Has) for atom in probes) or len(spellings) < len(name.alternatives):
         return name, ()
-    has_none = literals(conj(map(negate, probes)))
-    while type(name) is Choice:
-        name = name.then if given(name.condition, has_none) is True else name.otherwise
+    usual = narrowed(name, conj(negate(holds(atom)) for atom in probes))
     if builder.root.backing == "varmap":  # it has only the variables that the same code made
-        return name, ()
-    return name, tuple(spelling for spelling in dict.fromkeys(spellings) if spelling != name)
+        return usual, ()
+    return usual, tuple(spelling for spelling in dict.fromkeys(spellings) if spelling != usual)
 
 
-def init_text(init: Value) -> str | None:
-    if type(init) is not Struct or init.kind != "candle_nn::Init":
+def init_text(init: Value | None) -> str | None:
+    if not isinstance(init, Struct) or init.kind != "candle_nn::Init":
         return None
     return f"{init.variant}({', '.join(map(show, init.values))})" if init.values else init.variant
 
 
-_HANDLERS: dict[str, Callable[..., Value]] = {
-    "push": _push,
-    "set_prefix": _push,
+_HANDLERS: dict[str, Callable[..., Value | None]] = {
+    **dict.fromkeys(("push", "set_prefix"), _push),
+    **dict.fromkeys(("probe", "probe_without_prefix"), _probe),
+    **dict.fromkeys(("read", "look_up"), _read),
     "root": _root,
     "rename": _rename,
     "same": _same,
     "prefix": _prefix,
+    "inspect": _inspect,
+    "peek": _peek,
 }
-_HANDLERS |= {"inspect": _inspect, "probe": _probe, "probe_without_prefix": _probe, "peek": _peek}
-_HANDLERS |= {"read": _read, "look_up": _read}
-
-
-def _register(api: str, name: str, spec: catalog.Method) -> None:
-    handler = _HANDLERS[spec.does]
-    count = handler.__code__.co_argcount - 3
-
-    @method(api, name)
-    def _call(use: Use, builder: Builder, *args: Value) -> Value:
-        return handler(use, spec, builder, *args) if handler is _read or len(args) == count else NotImplemented
-
-
 for _api, _methods in catalog.METHODS.items():
-    for _name, _spec in _methods.items():
-        if _spec.does in _HANDLERS:
-            _register(_api, _name, _spec)
-
-
-@method("map", "insert", "extend", "retain", "entry", "get_mut", "drain", "iter_mut", "values_mut", "clear")
-def _change_map(use: Use, tensors: Builder, *args: Value) -> Value:
-    """From here on it is no longer the file."""
-    lose(use.frame, use.node, (tensors,), f"`{use.name}`", quiet=True)
-    use.update(forgotten(tensors, f"`{use.name}`"))
-    return use.unknown()
-
-
-@method("map", "into_iter", "collect")
-def _whole_map(use: Use, tensors: Builder) -> Value:
-    """A list of pairs stands for the map that it is collected into. Any adaptor on the way loses it."""
-    return tensors
-
-
-@method("map infos metadata file", "iter", "keys", "values", "into_keys", "into_values", "tensors")
-@method("infos metadata", "into_iter")
-def _walk(use: Use, tensors: Builder) -> Value:
-    lose(use.frame, use.node, (tensors,) if tensors.api in ("map", "file") else (), f"`{use.name}`", quiet=True)
-    return use.unknown()
+    for _name, _method in _methods.items():
+        if _method.does in _HANDLERS:
+            BUILTINS.method(_api, _name, takes="whole")(_HANDLERS[_method.does])

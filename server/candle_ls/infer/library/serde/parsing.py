@@ -1,117 +1,188 @@
-"""Where the bound config enters the code: parameters, `serde_json::from_*` and custom deserialisers."""
+"""Where a document enters the code: `serde_json::from_str` and its kin, `T::deserialize`, and `--set`."""
 
-import json
 import posixpath
+from typing import NamedTuple, cast
 
 from ....project.definitions import Adt
 from ....syntax import ir
-from ...domain.logic import BOOL
-from ...domain.values import ERROR, LOADS, Condition, Json, Maybe, ParseSite, Pending, SourceFile, Sym, Type, Value, ok
-from ...interpreter.events import ConfigProblem, ConfigRead
-from ...interpreter.frame import Frame
-from ...interpreter.registry import Use, function
-from ...interpreter.symbols import name_symbol
-from .reader import Reader, custom_deserializer
+from ...domain.atoms import Happens
+from ...domain.conditions import Condition, holds
+from ...domain.documents import JSON_VALUE, Format, parse_json
+from ...domain.numbers import Float
+from ...domain.rust_types import Type
+from ...domain.symbols import OPAQUE, Input, Symbol
+from ...domain.values import ERROR, Json, Maybe, ParseSite, Pending, SourceFile, Value
+from ...interpreter.builtins import BuiltinCall
+from ...interpreter.events import ConfigFile, ConfigRead, UntypedParse
+from ...interpreter.frame import NOWHERE, Frame
+from ...interpreter.patterns import keeps_json_order
+from ...interpreter.table import Builtins
+from ...resolve.types import is_concrete
+from .config_files import Reading, best_fit, files_named, note_reading, parses, read_file
+from .deserialize import deserialize
+from .source import Source
 
-_USUAL_NAME = "config.json"
+BUILTINS = Builtins()
 
-
-def is_deserializable(frame: Frame, declared: Type) -> bool:
-    head = declared.head
-    return isinstance(head, Adt) and ("Deserialize" in head.derives or custom_deserializer(frame, declared) is not None)
-
-
-def read_config(
-    frame: Frame, node: ir.Located, config: Json, symbol: Sym, site: ParseSite, certain: bool, file: Value = None
-) -> Value:
-    """Where it is not certain that the code reads this config, a refusal only says that it reads another.
-
-    `file` is what serde_json is given, if the call is seen.
-    """
-    world, reader = frame.evaluator.world, Reader(frame)
-    value, problems = reader.read(config, symbol), reader.problems
-    is_unchanged = type(file) is SourceFile
-    if config.fault and is_unchanged:
-        problems.insert(0, ConfigProblem("", config.fault))
-    name = world.config_name if config is world.config else posixpath.basename(file.path)
-    head = symbol.type and symbol.type.head
-    certain = certain or site in world.refused_parses
-    parses = True if file is None else _parses(frame, site)
-    type_name = head.name if isinstance(head, Adt) else ""
-    unseen_fault = None if is_unchanged else config.fault
-    frame.note(node, ConfigRead(type_name, tuple(problems), certain, name, symbol, site, parses, unseen_fault))
-    return symbol if problems and not certain else value
+PARSER_CRATES: dict[str, Format] = {"serde_json": "json", "toml": "toml"}
+PARSER_CRATES |= dict.fromkeys(("serde_yaml", "serde_yml", "serde_norway", "serde_yaml_ng"), "yaml")
+PARSER_NAMES = ("from_str", "from_slice", "from_reader")
 
 
-def _parses(frame: Frame, site: ParseSite) -> Condition:
-    """A call's type is often known only after its `Result` is used, so a first evaluation finds those that fail."""
-    if site not in frame.evaluator.world.refused_parses:
-        return True
-    atom = Sym("loads", ("`the config`", site), BOOL, LOADS, leaf=True)
-    atom.known = False
-    return atom
+class _Parsed(NamedTuple):
+    """The identity of a parsed value that is not known."""
+
+    text: Value
+    declared: Type
 
 
-def from_setting(frame: Frame, setting: Json, symbol: Sym) -> Value:
+def from_setting(frame: Frame, setting: Json, symbol: Symbol) -> Value:
     """The value of `--set`. A symbol of no known type takes it as it is."""
+    data = setting.data
     if symbol.type is None or symbol.type.head == "candle_core::Value":
-        return setting.data if type(setting.data) in (int, float, str, bool) else symbol
-    reader = Reader(frame)
-    value = reader.read(setting, symbol)
+        if isinstance(data, float):
+            return Float.of(data)
+        return data if isinstance(data, int | str) else symbol
+    value, reader = deserialize(frame, Source(data, setting.trail), symbol)
     if reader.problems:
-        frame.note(ir.Located(0, 0), ConfigRead("--set", tuple(reader.problems), True))
+        frame.note(NOWHERE, ConfigRead("--set", tuple(reader.problems), True))
     return value
 
 
-def from_json(frame: Frame, node: ir.Located, pending: Pending, declared: Type) -> Value:
-    source, world = pending.source, frame.evaluator.world
-    name = declared.head.name if isinstance(declared.head, Adt) else "json"
-    symbol = name_symbol("config" if "config" in name.lower() else name.lower(), declared)
-    if type(source) is tuple:
-        source, symbol = source[0], source[1].typed(declared)
-    if type(source) is str and (literal := _parsed(source)):
-        source = literal
-    if type(source) is Json:
-        reader = Reader(frame)
-        value = reader.read(source, symbol)
+def settle(frame: Frame, node: ir.Located, pending: Pending, declared: Type) -> Value:
+    """For a parse whose type was not known at the call."""
+    if pending.how == "deserializer":
+        return pending
+    if isinstance(pending.source, Source):
+        symbol = _symbol_for(pending.source, declared)
+        value, reader = deserialize(frame, pending.source, symbol)
         return symbol if reader.problems else value
-    if pending.site is None:
-        return symbol
-    file_name = posixpath.basename(source.path) if type(source) is SourceFile else None
-    is_named = file_name in (world.config_name, _USUAL_NAME)
-    is_bound_file = is_named and world.config is not None
-    if file_name and not is_bound_file and world.read_json and (document := world.read_json(source)):
-        return read_config(frame, node, document, symbol, pending.site, True, source)
-    if world.config is None or (file_name and not is_named) or not (is_named or isinstance(declared.head, Adt)):
-        return symbol
-    return read_config(frame, node, world.config, symbol, pending.site, is_named and world.config_is_certain, source)
+    assert isinstance(pending.source, tuple) and pending.site
+    text, written_in = pending.source
+    return _from_text(frame, node, text, cast(Format, written_in), pending.site, declared).value
 
 
-def _parsed(text: str) -> Json | None:
-    try:
-        return Json(json.loads(text))
-    except (ValueError, RecursionError):
+@BUILTINS.function(*(f"{crate}::{name}" for crate in PARSER_CRATES for name in PARSER_NAMES))
+def _parse(call: BuiltinCall, text: Value) -> Value:
+    written_in = PARSER_CRATES[call.name.partition("::")[0]]
+    declared = _type_asked(call, call.generics[-1] if call.generics else None)
+    if isinstance(text, str) and written_in == "json":
+        try:
+            return _from_source(call, Source(parse_json(text)), declared)
+        except (ValueError, RecursionError):
+            return call.unknown(Type("Result", (declared,)))
+    return _parse_unknown(call, text, written_in, declared)
+
+
+@BUILTINS.function("serde_json::from_value")
+def _from_value(call: BuiltinCall, document: Value) -> Value:
+    declared = _type_asked(call, call.generic)
+    if isinstance(document, Json):
+        return _from_source(call, _source_of(call.frame, document), declared)
+    if isinstance(document, Input):  # a whole document that nothing has changed
+        text = document.identity.text if isinstance(document.identity, _Parsed) else document
+        return _parse_unknown(call, text, "json", declared)
+    if isinstance(document, Pending) and document.how == "serde":
+        return _from_value(call, settle(call.frame, call.node, document, Type(JSON_VALUE)))
+    value = call.unknown() if declared is None else _symbol_for(document, declared)
+    return Maybe(_may_parse(call.frame), value, True)
+
+
+@BUILTINS.function("*::deserialize")
+def _deserialize(call: BuiltinCall, deserializer: Value) -> "Value | None":
+    source: Value = deserializer
+    if isinstance(deserializer, Json):
+        source = _source_of(call.frame, deserializer)
+    elif isinstance(deserializer, Pending) and deserializer.how == "deserializer":
+        source = deserializer.source
+    is_of_a_module = call.name.split("::")[-2].islower() and not is_concrete(call.owner)
+    if not isinstance(source, Source) or is_of_a_module:
         return None
+    return _from_source(call, source, _type_asked(call, call.owner))
 
 
-@function(*(f"serde_json::from_{kind}" for kind in ("str", "slice", "reader", "value")))
-def _from(use: Use, source: Value) -> Value:
-    declared = use.generics[-1] if use.generics else None
-    site = ParseSite(use.frame.code, use.node.start)
-    pending = Pending("serde", source, site)
-    value = from_json(use.frame, use.node, pending, declared) if declared else pending
-    return Maybe(_parses(use.frame, site), value, True)
+def _type_asked(call: BuiltinCall, written: Type | None) -> Type | None:
+    """The type in the call's path, or the one that its context asks for if that says more."""
+    expected = call.expected
+    asked = expected.arg(0) if expected and expected.head == "Result" else None
+    known = [one for one in (written, asked) if one and is_concrete(one)]
+    return min(known, key=lambda one: one.args.count(None), default=None)
 
 
-@function("*::deserialize")
-def _deserialize(use: Use, deserializer: Value) -> Value:
-    if type(deserializer) is Json:
-        deserializer = Pending("deserializer", (deserializer, name_symbol(deserializer.trail, None)))
-    if type(deserializer) is not Pending or deserializer.how != "deserializer":
-        return NotImplemented
-    document, symbol = deserializer.source
-    if use.owner is None or str(use.owner.head).endswith("Deserialize"):
-        return ok(Pending("serde", deserializer.source))
-    reader = Reader(use.frame)
-    value = reader.read(document, symbol.typed(use.owner))
-    return ERROR if reader.problems else ok(value)
+def _source_of(frame: Frame, document: Json) -> Source:
+    return Source(document.data, document.trail, value_order="written" if keeps_json_order(frame) else "sorted")
+
+
+def _symbol_for(text: Value, declared: Type) -> Input:
+    name = declared.head.name.lower() if isinstance(declared.head, Adt) else "json"
+    if isinstance(text, Source) and text.trail:
+        name = text.trail
+    elif "config" in name:
+        name = "config"
+    return Input(name, _Parsed(text, declared), declared=declared)
+
+
+def _may_parse(frame: Frame) -> Condition:
+    return holds(Happens("serde accepts the value", frame.fresh_identity(), OPAQUE))
+
+
+def _from_source(call: BuiltinCall, source: Source, declared: Type | None) -> Value:
+    """The `Result` of reading data that is known."""
+    if declared is None:
+        return Maybe(_may_parse(call.frame), Pending("serde", source), True)
+    value, reader = deserialize(call.frame, source, _symbol_for(source, declared))
+    if reader.problems:
+        call.frame.note_absence(call.node, f"serde refuses the value, since {reader.problems[0].message}")
+        return ERROR
+    return Maybe(reader.is_sure or _may_parse(call.frame), value, True)
+
+
+def _parse_unknown(call: BuiltinCall, text: Value, written_in: Format, declared: Type | None) -> Value:
+    # A generic helper parses many files at one call.
+    site = ParseSite(call.frame.code, call.node.start, (declared, text.path if isinstance(text, SourceFile) else None))
+    if declared is None:
+        return Maybe(parses(call.frame, site), Pending("serde", (text, written_in), site), True)
+    return _from_text(call.frame, call.node, text, written_in, site, declared)
+
+
+def _from_text(
+    frame: Frame, node: ir.Located, text: Value, written_in: Format, site: ParseSite, declared: Type
+) -> Maybe:
+    """The text is a file's, or is not known."""
+    symbol = _symbol_for(text, declared)
+    found = _reading_of(frame, node, text, written_in, symbol)
+    if found is None:
+        return Maybe(_may_parse(frame), symbol, True)
+    reading, certain = found
+    succeeds = parses(frame, site)
+    if succeeds is True and not reading.is_sure and not reading.problems:
+        succeeds = _may_parse(frame)
+    return Maybe(succeeds, note_reading(frame, node, reading, site, certain, text), True)
+
+
+def _reading_of(
+    frame: Frame, node: ir.Located, text: Value, written_in: Format, symbol: Symbol
+) -> tuple[Reading, bool] | None:
+    """With whether it is certain that the code reads that file here."""
+    world = frame.evaluator.world
+    files = [file for file in world.configs if file.format == written_in]
+    if isinstance(text, SourceFile) and posixpath.basename(text.path):
+        files = files_named(files, text.path)
+        if len(files) == 1:
+            return read_file(frame, files[0], symbol), world.config_is_certain
+        if not files and world.read_config and (own := world.read_config(text, written_in)):
+            return read_file(frame, own, symbol), True
+    if not files:
+        return None
+    assert symbol.type
+    if isinstance(symbol.type.head, Adt):
+        readings = [read_file(frame, file, symbol) for file in files]
+        chosen = readings[0] if len(readings) == 1 else best_fit(readings)
+        return chosen and (chosen, False)
+    if symbol.type.head != JSON_VALUE:
+        return None
+    # Any file is a `Value`, so only the program's other parses can tell whether this text is a config.
+    known: ConfigFile | None = dict(world.config_texts).get(text)
+    if known is None:
+        frame.note(node, UntypedParse(text))
+    return known and (read_file(frame, known, symbol), False)

@@ -1,130 +1,227 @@
-"""Methods of every type, numbers, booleans, and the wrappers that change no value."""
+"""Methods of every type, conversions, and the wrappers that change no value."""
 
-from ....project.definitions import Adt
+from ....project.definitions import Adt, Function
 from ....syntax import ir
-from ...domain.arithmetic import INTEGER_BITS, OPERATIONS, cast, compute
-from ...domain.equality import as_condition, equals
-from ...domain.logic import negate
-from ...domain.structure import merge, spread
-from ...domain.values import ERROR, NONE, Maybe, Pending, Seq, Sym, Value, ok, some
-from ...interpreter.calls import call_value
-from ...interpreter.conversion import convert, default_of
+from ...domain.arithmetic import compare, is_bool
+from ...domain.comparison import as_condition
+from ...domain.conditions import negate
+from ...domain.formatting import formatted
+from ...domain.joins import map_choices
+from ...domain.numbers import INTEGERS, is_int
+from ...domain.rust_types import Type, head_of
+from ...domain.symbols import HAS_REFS, Symbol
+from ...domain.text import concat
+from ...domain.values import (
+    ERROR,
+    NONE,
+    UNIT,
+    Builder,
+    Captured,
+    Generator,
+    Maybe,
+    Pending,
+    Ref,
+    Seq,
+    Shared,
+    Struct,
+    Tensor,
+    Value,
+    flags_of,
+    map_children,
+    ok,
+    some,
+)
+from ...interpreter.builtins import BuiltinCall
+from ...interpreter.conversion import cast_scalar, coerce, convert, converted_value, default_of, settled_as
 from ...interpreter.events import Failure
-from ...interpreter.methods import displayed
-from ...interpreter.places import assign
-from ...interpreter.registry import Use, function, method
-from ...resolve.types import type_of
+from ...interpreter.operators import equality, is_users
+from ...interpreter.places import escape, load, plain, store
+from ...interpreter.table import Builtins
+from ...interpreter.writing import FORMATTER, displayed
+from ...resolve.inference import type_of
 
-_CHECKED = {"checked_add": "+", "checked_sub": "-", "checked_mul": "*", "checked_div": "/", "checked_rem": "%"}
+BUILTINS = Builtins()
 
 
-@method("any", "clone", "to_owned", "into", "as_ref", "borrow", "deref", "as_deref", "into_owned", "cloned", "copied")
-@function("Box::new", "Arc::new", "Rc::new", "Arc::from", "Box::from", "Box::leak", "Cow::Borrowed", "Cow::Owned")
-@function("*::clone", "Into::into", "candle_core::Shape::from_dims", "std::identity", "std::black_box")
-def _same(use: Use, value: Value) -> Value:
+@BUILTINS.method("any", "as_ref", "borrow", "deref", "as_deref", "into_owned", takes="whole")
+@BUILTINS.function("Cow::Borrowed", "Cow::Owned", "candle_core::Shape::from_dims", takes="whole")
+@BUILTINS.function("Box::new", "Box::from", "Box::leak", "std::identity", "std::black_box", takes="references")
+def _same(call: BuiltinCall, value: Value) -> Value:
     return value
 
 
-@function("drop", "std::drop", "std::forget")
-def _drop(use: Use, value: Value) -> Value:
-    return ()
+@BUILTINS.method("any", "as_mut", "borrow_mut", "deref_mut", "as_mut_slice", takes="whole")
+def _borrow(call: BuiltinCall, value: Value) -> Value | None:
+    return None if is_users(value) and call.name == "deref_mut" else call.borrow(value)
 
 
-@function("Some", "Option::Some")
-def _some(use: Use, value: Value) -> Value:
-    return some(value)
+@BUILTINS.function("Arc::new", "Rc::new", "Arc::from", "Rc::from", takes="references")
+def _counted(call: BuiltinCall, value: Value) -> Value:
+    if isinstance(value, Shared):
+        return Shared(value.kind, value.place, is_counted=True)
+    return map_children(value, lambda child: _counted(call, child)) if flags_of(value) & HAS_REFS else value
 
 
-@function("Ok", "Result::Ok")
-@method("any", "try_into")
-def _ok(use: Use, value: Value) -> Value:
-    return ok(value)
+@BUILTINS.method("any", "clone", "to_owned", takes="whole")
+@BUILTINS.function("Arc::clone", "Rc::clone", takes="whole")
+def cloned(call: BuiltinCall, value: Value) -> Value:
+    """`(*pointer).clone()` may clone an `Rc` or what it holds, since pointers are transparent here."""
+    is_dereferenced = isinstance(call.written, ir.MethodCall) and isinstance(call.written.receiver, ir.Deref)
+    if not flags_of(value) & HAS_REFS or (isinstance(value, Shared) and value.is_counted and not is_dereferenced):
+        return value
+    if isinstance(value, Ref):  # a `&mut` is never cloned, so this is a shared borrow of one
+        return cloned(call, load(call.frame, value))
+    if isinstance(value, Shared) and value.is_counted is False:
+        return Shared(value.kind, call.frame.new_cell(cloned(call, load(call.frame, value.place))))
+    if isinstance(value, (Shared, Generator, Captured)):
+        escape(call.frame, call.node, (value,), "a clone that may share its state", quiet=True)
+        return value
+    return map_children(value, lambda child: cloned(call, child))
 
 
-@function("Err", "Result::Err")
-def _error(use: Use, value: Value) -> Value:
-    use.frame.failure = Failure(use.node, "the code returns an error")
+@BUILTINS.function("drop", "std::drop", "std::forget", takes="references")
+def _drop(call: BuiltinCall, value: Value) -> Value:
+    return UNIT
+
+
+@BUILTINS.function("Some", "Option::Some", takes="references")
+def _some(call: BuiltinCall, value: Value) -> Value:
+    return some(settled_as(call.frame, call.node, value, call.generic or (call.owner and call.owner.arg(0))))
+
+
+@BUILTINS.function("Ok", "Result::Ok", takes="references")
+def _ok(call: BuiltinCall, value: Value) -> Value:
+    return ok(settled_as(call.frame, call.node, value, call.generic))
+
+
+@BUILTINS.function("Err", "Result::Err", takes="references")
+def _error(call: BuiltinCall, value: Value) -> Value:
+    call.frame.failure = Failure(call.node, "the code returns an error")
     return ERROR
 
 
-@function("std::exit")
-def _exit(use: Use, status: Value) -> Value:
-    if type(status) is int and status != 0:
-        use.frame.fail(use.node, f"the program exits with {status}", panics=True)
-    return NotImplemented
+@BUILTINS.function("std::exit")
+def _exit(call: BuiltinCall, status: Value) -> None:
+    if is_int(status) and status != 0:
+        call.frame.fail(call.node, f"the program exits with {status}", panics=True)
 
 
-@function("*::default")
-def _default(use: Use) -> Value:
-    return Pending("default") if use.name == "Default::default" else default_of(use.frame, use.node, use.owner)
+@BUILTINS.function("*::default")
+def _default(call: BuiltinCall) -> Value:
+    return default_of(call.frame, call.node, call.expected if call.name == "Default::default" else call.owner)
 
 
-@function("*::from", "*::try_from")
-def _from(use: Use, value: Value) -> Value:
-    name, head = use.name.rpartition("::")[2], use.owner and use.owner.head
-    if use.owner and isinstance(head, Adt):
-        converted = value if type_of(value) == use.owner else convert(use.frame, use.node, value, use.owner, name)
-        return NotImplemented if converted is None else converted
-    if head in (*INTEGER_BITS, "f32", "f64"):
-        value = spread(cast_number, value, head)
-    elif head not in ("String", "Vec", "From", "candle_core::Shape") and not str(head).endswith("NormConfig"):
-        return NotImplemented
-    return value if name == "from" else ok(value)
+@BUILTINS.method("any", "into", takes="whole")
+@BUILTINS.function("From::from", takes="whole")
+def _into(call: BuiltinCall, value: Value) -> Value:
+    if isinstance(value, (Builder, Tensor, Pending)) or (isinstance(value, Symbol) and value.type is None):
+        return value
+    return value if _is_converted(call) else coerce(call.frame, call.node, Pending("into", value), call.expected)
 
 
-def cast_number(value: Value, to: str) -> Value:
-    if type(value) is Sym and value.type and value.type.head == "bool":
-        return merge(value, cast(1, to), cast(0, to))
-    return cast(value, to)
+def _is_converted(call: BuiltinCall) -> bool:
+    """An argument for an `impl Into<T>` is converted where it is passed."""
+    function, receiver = call.frame.code, call.written.receiver if isinstance(call.written, ir.MethodCall) else None
+    if not isinstance(function, Function) or not isinstance(receiver, ir.Local):
+        return False
+    for pattern, parameter in zip(function.body.parameters, function.signature.parameters, strict=False):
+        if isinstance(pattern, ir.Bind) and pattern.slot == receiver.slot:
+            own = (generic.bounds for generic in function.signature.generics if generic.name == parameter.type.path[0])
+            return any(bound.path[-1] == "Into" for bound in next(own, (parameter.type, *parameter.type.args)))
+    return False
 
 
-@function("std::take", "std::replace", "std::swap")
-def _exchange(use: Use, old: Value, new: Value = None) -> Value:
-    if type(use.node) is not ir.Call:
-        return NotImplemented
-    places = use.node.args
-    assign(use.frame, places[0], default_of(use.frame, use.node, type_of(old)) if new is None else new)
-    if use.name == "std::swap":
-        assign(use.frame, places[-1], old)
+@BUILTINS.function("*::from")
+def _from(call: BuiltinCall, value: Value) -> Value | None:
+    return call.owner and converted_value(call.frame, call.node, value, call.owner)
+
+
+@BUILTINS.function("*::try_from")
+def _try_from(call: BuiltinCall, value: Value) -> Value | None:
+    return call.owner and _tried(call, value, call.owner)
+
+
+@BUILTINS.method("any", "try_into")
+def _try_into(call: BuiltinCall, value: Value) -> Value | None:
+    if call.expected and (target := call.expected.arg(0)):
+        return _tried(call, value, target)
+    is_taken_to_fit = call.written is not None and call.written.propagates and not is_users(value)
+    return ok(Pending("into", value)) if is_taken_to_fit and not (is_int(value) and value < 0) else None
+
+
+def _tried(call: BuiltinCall, value: Value, target: Type) -> Value | None:
+    if isinstance(target.head, Adt) or is_users(value):
+        return convert(call.frame, call.node, value, target, "try_from")
+    kind, size = INTEGERS.get(target.head), target.arg(1)
+    if kind and is_int(value):
+        return ok(kind(value)) if kind.holds(value) else ERROR
+    if kind and isinstance(value, Symbol) and not is_bool(value):
+        source = INTEGERS.get(head_of(value.type))
+        may_be_negative = source is not None and source.least < kind.least
+        return Maybe(not may_be_negative or compare(">=", value, kind.least), cast_scalar(value, kind.__name__), True)
+    if isinstance(value, Seq) and size and size.constant is not None:
+        return ok(value) if size.constant == len(value.items) else ERROR
+    return None
+
+
+@BUILTINS.function("std::take", "std::replace", "std::swap", takes="references")
+def _exchange(call: BuiltinCall, place: Value, other: Value | None = None) -> Value:
+    frame, old = call.frame, load(call.frame, place)
+    if other is None:
+        store(frame, place, default_of(frame, call.node, type_of(old)))
+    elif call.name == "std::replace":
+        store(frame, place, settled_as(frame, call.node, other, type_of(old)))
+    else:
+        store(frame, place, load(frame, other))
+        store(frame, other, old)
+        return UNIT
     return old
 
 
-@function("std::from_ref")
-def _as_slice(use: Use, value: Value) -> Value:
+@BUILTINS.function("std::from_ref", takes="whole")
+def _as_slice(call: BuiltinCall, value: Value) -> Value:
     return Seq((value,))
 
 
-@method("any", "to_string")
-def _to_string(use: Use, value: Value) -> Value:
-    return displayed(use.frame, value)
+@BUILTINS.function("LazyLock::new", "LazyCell::new", "once_cell::Lazy::new")
+def _lazy(call: BuiltinCall, make: Value) -> Value | None:
+    return None if flags_of(make) & HAS_REFS else call.call(make)
 
 
-@method("any", "eq", "ne")
-def _compare(use: Use, a: Value, b: Value) -> Value:
-    return equals(a, b) if use.name == "eq" else negate(equals(a, b))
+@BUILTINS.method("any", "to_string", takes="whole")
+def _to_string(call: BuiltinCall, value: Value) -> Value:
+    return displayed(call.frame, value)
 
 
-@method("number", *(name for name in OPERATIONS if name.isidentifier()))
-@function("std::min", "std::max")
-def _arithmetic(use: Use, *numbers: Value) -> Value:
-    if use.name in ("min", "max") and len(numbers) == 1:
-        return NotImplemented  # an iterator's
-    return spread(compute, use.name.rpartition("::")[2], *numbers)
+@BUILTINS.method(FORMATTER, "write_str", "write_fmt", "write_char", "pad")
+def _write(call: BuiltinCall, formatter: Struct, text: Value) -> Value:
+    written, spec = formatter.values
+    piece = displayed(call.frame, text, str(spec) if call.name == "pad" else "")
+    call.update(formatter.replace("text", map_choices(lambda *texts: concat(map(formatted, texts)), written, piece)))
+    return ok(UNIT)
 
 
-@method("number", *_CHECKED)
-def _checked(use: Use, a: Value, b: Value) -> Value:
-    """Sizes are unsigned."""
-    operator = _CHECKED[use.name]
-    fits = as_condition(spread(compute, ">=", a, b)) if operator == "-" else operator in "+*" or negate(equals(b, 0))
-    return NONE if fits is False else Maybe(fits, spread(compute, operator, a, b))
+@BUILTINS.method("any", "fmt", takes="references")
+@BUILTINS.function("Display::fmt", takes="references")
+def _delegate(call: BuiltinCall, value: Value, formatter: Value) -> Value | None:
+    frame, state = call.frame, plain(call.frame, formatter)
+    is_display = call.name == "Display::fmt" or frame.evaluator.members.trait_of(frame.code) == "Display"
+    if not is_display or not isinstance(state, Struct) or state.kind != FORMATTER:
+        return None
+    return frame.call_method(call.node, "write_str", formatter, displayed(frame, value, str(state.values[1])))
 
 
-@method("bool", "then")
-def _then(use: Use, condition: Value, make: Value) -> Value:
-    return use.frame.branch(condition, lambda: some(call_value(use.frame, use.node, make, ())), lambda: NONE)
+@BUILTINS.method("any", "eq", "ne", takes="whole")
+def _compare(call: BuiltinCall, a: Value, b: Value) -> Value:
+    are_equal = equality(call.frame, call.node, a, b)
+    return are_equal if call.name == "eq" else negate(are_equal)
 
 
-@method("bool", "then_some")
-def _then_some(use: Use, condition: Value, value: Value) -> Value:
-    return NONE if condition is False else Maybe(condition, value)
+@BUILTINS.method("bool", "then")
+def _then(call: BuiltinCall, condition: Value, make: Value) -> Value:
+    return call.frame.branch(as_condition(condition), lambda: some(call.call(make)), lambda: NONE)
+
+
+@BUILTINS.method("bool", "then_some", takes="references")
+def _then_some(call: BuiltinCall, condition: Value, value: Value) -> Value:
+    return Maybe(as_condition(condition), value)

@@ -3,56 +3,55 @@
 import posixpath
 import re
 
+from ...domain.symbols import Symbol
 from ...domain.text import pieces_of
-from ...domain.values import SourceFile, Struct, Sym, Value, ok
-from ...interpreter.registry import Use, function, method
+from ...domain.values import UNIT, SourceFile, Struct, Value, ok
+from ...interpreter.builtins import BuiltinCall
+from ...interpreter.table import Builtins
 
+BUILTINS = Builtins()
 _REPOSITORY = "hf_hub::Repo"
 _FILE_NAME = re.compile(r"[\w./-]+\.\w+")  # as against the separator of a list's `join`
 
 
-@function("Path::new", "PathBuf::from")
-@method("text file", "to_path_buf", "as_path", "as_slice", "as_bytes")
-@function("BufReader::new", "Cursor::new")
-def _same(use: Use, path: Value) -> Value:
+@BUILTINS.function("Path::new", "PathBuf::from", "BufReader::new", "Cursor::new", takes="whole")
+@BUILTINS.method("text file", "to_path_buf", "as_path")
+@BUILTINS.method("file", "as_slice", "as_bytes", "as_str")
+def _same(call: BuiltinCall, path: Value) -> Value:
     return path
 
 
-@method("text untyped file", "join")
-def _join(use: Use, folder: Value, name: Value) -> Value:
-    is_surely_path = type(folder) is not Sym or folder.type is not None
-    if type(name) is not str or not (is_surely_path or _FILE_NAME.fullmatch(name)):
-        return NotImplemented
-    return posixpath.join(folder, name) if type(folder) is str else SourceFile(name, is_whole=False, origin=folder)
+@BUILTINS.method("text untyped file", "join")
+def _join(call: BuiltinCall, folder: Value, name: Value) -> Value | None:
+    is_surely_path = not isinstance(folder, Symbol) or folder.type is not None
+    if not isinstance(name, str) or not (is_surely_path or _FILE_NAME.fullmatch(name)):
+        return None
+    return posixpath.join(folder, name) if isinstance(folder, str) else SourceFile(name, is_whole=False, origin=folder)
 
 
-@function("std::read", "std::read_to_string", "File::open")
-def _open(use: Use, path: Value) -> Value:
-    if type(path) in (str, SourceFile):
-        return ok(SourceFile(path) if type(path) is str else path)
-    ending = pieces_of(path)[-1]
-    name = ending.rpartition("/")[2] if type(ending) is str and "/" in ending else ""
+@BUILTINS.function("std::read", "std::read_to_string", "File::open")
+def _open(call: BuiltinCall, path: Value) -> Value:
+    if isinstance(path, (str, SourceFile)):
+        return ok(SourceFile(path) if isinstance(path, str) else path)
+    ending = pieces_of(path)[-1] if isinstance(path, Symbol) else ""
+    name = ending.rpartition("/")[2] if isinstance(ending, str) and "/" in ending else ""
     return ok(SourceFile(name, is_whole=False, origin=path))
 
 
-@function("hf_hub::Repo::model", "hf_hub::Repo::new", "hf_hub::Repo::with_revision")
-def _repository(use: Use, name: Value, kind: Value = None, revision: Value = "main") -> Value:
-    if type(name) is not str or type(revision) is not str:
-        return NotImplemented
+@BUILTINS.function("hf_hub::Repo::model", "hf_hub::Repo::new", "hf_hub::Repo::with_revision")
+def _repository(call: BuiltinCall, name: Value, kind: Value = UNIT, revision: Value = "main") -> Value | None:
+    if not isinstance(name, str) or not isinstance(revision, str):
+        return None
     return Struct(_REPOSITORY, "", ("source",), (f"hf://{name}@{revision}",))
 
 
-@method("untyped", "model", "repo")
-def _open_repository(use: Use, api: Value, name: Value) -> Value:
-    if use.name == "repo":
-        return name if type(name) is Struct and name.kind == _REPOSITORY else NotImplemented
-    return (
-        _repository(use, name)
-        if type(name) is str and "hf-hub" in use.frame.code.module.crate.package.dependencies
-        else NotImplemented
-    )
+@BUILTINS.method("untyped", "model", "repo")
+def _open_repository(call: BuiltinCall, api: Value, name: Value) -> Value | None:
+    if call.name == "repo":
+        return name if isinstance(name, Struct) and name.kind == _REPOSITORY else None
+    return _repository(call, name) if "hf-hub" in call.frame.crate.package.dependencies else None
 
 
-@method(_REPOSITORY, "get", "download")
-def _download(use: Use, repository: Struct, name: Value) -> Value:
-    return ok(SourceFile(name, repository.values[0])) if type(name) is str else NotImplemented
+@BUILTINS.method(_REPOSITORY, "get", "download")
+def _download(call: BuiltinCall, repository: Struct, name: Value) -> Value | None:
+    return ok(SourceFile(name, str(repository.values[0]))) if isinstance(name, str) else None

@@ -1,168 +1,248 @@
 """`Vec`, arrays and slices."""
 
-from ...domain.arithmetic import compute
-from ...domain.equality import as_condition, equals
-from ...domain.logic import BOOL, disj
-from ...domain.structure import flat, refuse_speculation, spread
+from ...domain.arithmetic import compare
+from ...domain.comparison import equals
+from ...domain.conditions import Condition, conj, disj
+from ...domain.containers import as_size, is_key, items_of, length_of
+from ...domain.dimensions import subtract
+from ...domain.display import as_scalar
+from ...domain.formatting import formatted
+from ...domain.joins import map_choices
+from ...domain.numbers import is_int
+from ...domain.rust_types import BOOL
+from ...domain.symbols import HAS_REFS, UNSET, MethodResult, refuse_speculation
 from ...domain.text import concat, is_text
-from ...domain.values import NONE, Maybe, Range, Seq, Sym, Value, some
-from ...interpreter.calls import lose
+from ...domain.values import NONE, UNIT, Maybe, Range, Seq, Stage, Step, Value, Values, flags_of, some
+from ...interpreter.builtins import BuiltinCall
+from ...interpreter.conversion import settled_as
 from ...interpreter.iteration import collected, pushed, staged
-from ...interpreter.places import forgotten
-from ...interpreter.registry import Use, function, method
-from ...interpreter.symbols import MAX_ITEMS, item_of, items_of, length_of
-from ..candle.training import note_escapes
+from ...interpreter.loops import unknown_list
+from ...interpreter.operators import equality
+from ...interpreter.parts import item_of
+from ...interpreter.places import extended, load, note_variables, plain, store
+from ...interpreter.table import Builtins
+from ...limits import MAX_ITEMS
+from ...resolve.inference import type_of
+from .basics import cloned
+
+BUILTINS = Builtins()
+_EMPTY = Seq(())
 
 
-@function("Vec::new", "Vec::with_capacity", "VecDeque::new", "VecDeque::with_capacity")
-def _new(use: Use, capacity: Value = 0) -> Value:
-    return Seq(())
+@BUILTINS.function("Vec::new", "Vec::with_capacity", "VecDeque::new", "VecDeque::with_capacity", takes="whole")
+def _new(call: BuiltinCall, capacity: Value = 0) -> Value:
+    return _EMPTY
 
 
-@method("list untyped", "to_vec", "as_slice", "into_boxed_slice", "into_vec")
-def _same(use: Use, items: Value) -> Value:
-    return items
+@BUILTINS.method("list untyped", "to_vec", "as_slice", "into_boxed_slice", "into_vec")
+def _same(call: BuiltinCall, items: Value) -> Value:
+    return cloned(call, items) if call.name == "to_vec" else items
 
 
-@method("list", "reserve", "shrink_to_fit")
-def _no_change(use: Use, items: Value, count: Value = 0) -> Value:
-    return ()
+@BUILTINS.method("list", "reserve", "shrink_to_fit", takes="whole")
+def _no_change(call: BuiltinCall, items: Value, count: Value = 0) -> Value:
+    return UNIT
 
 
-@method("list table untyped", "len")
-def _length(use: Use, items: Value) -> Value:
+@BUILTINS.method("list table untyped", "len")
+def _length(call: BuiltinCall, items: Value) -> Value:
     return length_of(items)
 
 
-@method("list table", "is_empty")
-def _is_empty(use: Use, items: Value) -> Value:
+@BUILTINS.method("list table", "is_empty")
+def _is_empty(call: BuiltinCall, items: Value) -> Value:
     return equals(length_of(items), 0)
 
 
-@method("list", "push", "push_back")
-def _push(use: Use, items: Value, item: Value) -> Value:
-    note_escapes(use.frame, (item,))
-    use.update(pushed(use.frame, use.node, items, item))
-    return ()
+def _as_item(call: BuiltinCall, items: Value, item: Value) -> Value:
+    declared = type_of(items)
+    return settled_as(call.frame, call.node, item, declared and declared.arg(0))
 
 
-@method("list", "get", "first", "last")
-def _get(use: Use, items: Value, index: Value = 0) -> Value:
-    def at(position: Value) -> Value:
-        refuse_speculation(position)
-        last = (
-            position.start
-            if type(position) is Range and position.end is None
-            else position.end
-            if type(position) is Range
-            else None
-        )
-        is_there = as_condition(compute("<", position, length) if last is None else compute("<=", last, length))
-        if use.name == "last":
-            is_there = as_condition(compute(">", length, 0))
-        return NONE if is_there is False else Maybe(is_there, item_of(use.frame, items, position))
+@BUILTINS.method("list", "push", "push_back", takes="references")
+def _push(call: BuiltinCall, items: Value, item: Value) -> Value:
+    note_variables(call.frame, (item,))
+    call.update(pushed(call.frame, call.node, items, _as_item(call, items, item)))
+    return UNIT
 
+
+@BUILTINS.method("list", "get", "first", "last", "front", "back")
+@BUILTINS.method("list", "get_mut", "first_mut", "last_mut", "front_mut", "back_mut")
+def _get(call: BuiltinCall, items: Value, index: Value = 0) -> Value:
+    refuse_speculation(index)
     length = length_of(items)
-    return spread(at, compute("-", length, 1) if use.name == "last" else index)
+    is_there: Condition
+    if call.name.startswith(("last", "back")):
+        index, is_there = subtract(length, 1), compare(">", length, 0)
+    elif isinstance(index, Range):
+        end = length if index.end is None else index.end
+        is_there = conj(
+            [compare("<=", end, length), not is_int(index.start) or index.start == 0 or compare("<=", index.start, end)]
+        )
+    else:
+        is_there = compare("<", as_scalar(index), length)
+    if is_there is False:
+        declared = type_of(items)
+        return Maybe(False, UNSET, False, declared and declared.arg(0))
+    if call.name.endswith("_mut"):
+        return Maybe(is_there, extended(call.borrow(items), Step("item", index)))
+    return Maybe(is_there, item_of(call.frame, items, index))
 
 
-@method("list", "contains")
-def _contains(use: Use, items: Value, wanted: Value) -> Value:
+@BUILTINS.method("list", "contains")
+def _contains(call: BuiltinCall, items: Value, wanted: Value) -> Value:
     refuse_speculation(wanted)
-    known = items_of(items)
+    known = items.items if isinstance(items, Seq) else items_of(items)
     if known is None:
-        return Sym("method", (flat(items), "contains", flat(wanted)), BOOL)
-    return disj(equals(item, wanted) for item in known)
+        return MethodResult(as_scalar(items), "contains", (as_scalar(wanted),), declared=BOOL)
+    return disj(equality(call.frame, call.node, plain(call.frame, item), wanted) for item in known)
 
 
-@method("list", "join", "concat")
-def _join(use: Use, items: Value, separator: Value = "") -> Value:
+@BUILTINS.method("list", "join", "concat")
+def _join(call: BuiltinCall, items: Value, separator: Value | None = None) -> Value | None:
     known = items_of(items)
-    if known is None:
-        return NotImplemented
-    if all(is_text(flat(item)) for item in known):
-        return concat([flat(part) for item in known for part in (separator, item)][1:])
+    if known is None or (not known and separator is None):
+        return None
+    known = tuple(plain(call.frame, item) for item in known)
+    if all(is_text(as_scalar(item)) for item in known) and (separator is None or is_text(separator)):
+        pieces = [formatted(as_scalar(part)) for item in known for part in (separator or "", item)]
+        return concat(pieces[1:])
     rows = [items_of(row) for row in known]
-    if None in rows or separator:
-        return NotImplemented
+    if None in rows or separator is not None:
+        return None
     return Seq(tuple(item for row in rows for item in row or ()))
 
 
-@method("list", "extend", "extend_from_slice", "append")
-def _extend(use: Use, items: Value, more: Value) -> Value:
-    note_escapes(use.frame, (more,))
+@BUILTINS.method("list", "extend", "extend_from_slice", "append", takes="references")
+def _extend(call: BuiltinCall, items: Value, more: Value) -> Value:
+    frame = call.frame
+    source = more if call.name == "extend" else load(frame, more)
+    note_variables(frame, (source,))
 
     def joined(added: Value) -> Value:
         head, tail = items_of(items), items_of(added)
         if head == ():
             return added
         if head is None or tail is None or len(head) + len(tail) > MAX_ITEMS:
-            lose(use.frame, use.node, (items, added), "a list whose length is not known")
-            return forgotten(items, "a list whose length is not known")
-        return Seq(head + tail)
+            return unknown_list(frame, call.node, (items, added))
+        return Seq(head + tuple(_as_item(call, items, item) for item in tail))
 
-    use.update(spread(joined, collected(use.frame, use.node, more)))
-    return ()
-
-
-@method("list", "retain")
-def _retain(use: Use, items: Value, keep: Value) -> Value:
-    use.update(collected(use.frame, use.node, staged(items, ("filter", keep))))
-    return ()
+    call.update(map_choices(joined, collected(frame, call.node, source)))
+    if call.name == "append":
+        store(frame, more, _EMPTY)
+    return UNIT
 
 
-@method(
-    "list", "insert", "push_front", "remove", "pop", "pop_back", "pop_front", "truncate", "reverse", "clear", "swap"
-)
-@method("list", "sort", "sort_unstable", "dedup", "resize", "repeat", "split_at", "split_first", "split_last")
-def _rearrange(use: Use, items: Value, *args: Value) -> Value:
+@BUILTINS.method("list", "retain")
+def _retain(call: BuiltinCall, items: Value, keep: Value) -> Value:
+    call.update(collected(call.frame, call.node, staged(items, Stage("filter", keep))))
+    return UNIT
+
+
+@BUILTINS.method("list", "clear")
+def _clear(call: BuiltinCall, items: Value) -> Value:
+    call.update(_EMPTY)
+    return UNIT
+
+
+@BUILTINS.method("list", "push_front", "fill", takes="references")
+def _put(call: BuiltinCall, items: Value, item: Value) -> Value | None:
+    known, item = items_of(items), _as_item(call, items, item)
+    if known is None or flags_of(item) & HAS_REFS:
+        return None
+    call.update(Seq((item,) * len(known) if call.name == "fill" else (item, *known)))
+    return UNIT
+
+
+@BUILTINS.method("list", "pop", "pop_back", "pop_front", "reverse", "dedup", "split_first", "split_last")
+def _rearrange(call: BuiltinCall, items: Value) -> Value | None:
     known = items_of(items)
-    for arg in args:
-        refuse_speculation(arg)
-    if known is None or (
-        args and use.name != "push_front" and not (type(args[0]) is int and 0 <= args[0] <= MAX_ITEMS)
-    ):
-        return NotImplemented
-    new = list(known)
-    result: Value = ()
-    match use.name, args:
-        case ("insert", (at, item)):
-            new.insert(at, item)
-        case ("push_front", (item,)):
-            new.insert(0, item)
-        case ("remove", (at,)) if at < len(new):
-            result = new.pop(at)
-        case ("pop" | "pop_back" | "pop_front", ()):
-            result = some(new.pop(-(use.name != "pop_front"))) if new else NONE
-        case ("truncate", (length,)):
-            del new[length:]
-        case ("resize", (length, item)):
-            new = (new + [item] * length)[:length]
-        case ("reverse", ()):
-            new.reverse()
-        case ("clear", ()):
-            new.clear()
-        case ("swap", (a, int(b))) if max(a, b) < len(new):
-            new[a], new[b] = new[b], new[a]
-        case ("sort" | "sort_unstable", ()) if set(map(type, new)) in ({int}, {str}, set()):
-            new.sort()
-        case ("dedup", ()) if set(map(type, new)) <= {int, str}:
-            new = [item for at, item in enumerate(new) if not at or item != new[at - 1]]
-        case ("repeat", (times,)) if times * len(new) <= MAX_ITEMS:
-            return Seq(known * times)
-        case ("split_at", (at,)):
-            return Seq(known[:at]), Seq(known[at:])
-        case ("split_first", ()):
-            return some((known[0], Seq(known[1:]))) if known else NONE
-        case ("split_last", ()):
-            return some((known[-1], Seq(known[:-1]))) if known else NONE
-        case _:
-            return NotImplemented
-    use.update(Seq(tuple(new)))
-    return result
+    if known is None or (call.name == "dedup" and not all(map(is_key, known))):
+        return None
+    if call.name in ("reverse", "dedup"):
+        distinct = (
+            tuple(item for at, item in enumerate(known) if at == 0 or item != known[at - 1])
+            if call.name == "dedup"
+            else known[::-1]
+        )
+        call.update(Seq(distinct))
+        return UNIT
+    if not known:
+        return NONE
+    item, rest = (known[0], known[1:]) if call.name in ("pop_front", "split_first") else (known[-1], known[:-1])
+    if call.name.startswith("split"):
+        return some((item, Seq(rest)))
+    call.update(Seq(rest))
+    return some(item)
 
 
-@function("std::from_fn")
-def _from_function(use: Use, make: Value) -> Value:
-    """The length of the array is in a type that is not tracked, so its items are a family."""
-    return collected(use.frame, use.node, staged(Range(0, use.unknown()), ("map", make)))
+@BUILTINS.method("list", "insert", "remove", "swap_remove", "swap", "truncate", "resize", "repeat", takes="whole")
+@BUILTINS.method("list", "split_at", "split_off", "rotate_left", "rotate_right")
+def _at_position(call: BuiltinCall, items: Value, at: Value, other: Value = UNIT) -> Value | None:
+    known = items_of(items)
+    if known is None or not is_int(at) or not 0 <= at <= MAX_ITEMS or flags_of((items, other)) & HAS_REFS:
+        return None
+    if call.name == "repeat":
+        return Seq(known * at) if at * len(known) <= MAX_ITEMS else None
+    needs_item = call.name in ("remove", "swap_remove", "swap")
+    if call.name not in ("truncate", "resize") and (at >= len(known) if needs_item else at > len(known)):
+        return (
+            None
+            if call.name == "remove"
+            else call.frame.fail(
+                call.node, f"`{call.name}` is given {at}, but the list has a length of {len(known)}", panics=True
+            )
+        )
+    if call.name == "split_at":
+        return Seq(known[:at]), Seq(known[at:])
+    changed = _changed(call.name, known, at, other if call.name == "swap" else _as_item(call, items, other))
+    if changed is None:
+        return None
+    call.update(Seq(changed[0]))
+    return changed[1]
+
+
+def _changed(name: str, items: Values, at: int, other: Value) -> tuple[Values, Value] | None:
+    """The list afterwards, and the method's result."""
+    head, tail = items[:at], items[at:]
+    match name:
+        case "insert":
+            return (*head, other, *tail), UNIT
+        case "remove":
+            return head + tail[1:], tail[0]
+        case "swap_remove":
+            return (*head, items[-1], *tail[1:])[:-1], tail[0]
+        case "truncate":
+            return head, UNIT
+        case "resize":
+            return (items + (other,) * at)[:at], UNIT
+        case "split_off":
+            return head, Seq(tail)
+        case "rotate_left":
+            return tail + head, UNIT
+        case "rotate_right":
+            return items[len(items) - at :] + items[: len(items) - at], UNIT
+    if not is_int(other) or other >= len(items):
+        return None
+    swapped = list(items)
+    swapped[at], swapped[other] = items[other], items[at]
+    return tuple(swapped), UNIT
+
+
+@BUILTINS.method("list", "drain")
+def _drain(call: BuiltinCall, items: Value, span: Value) -> Value | None:
+    known = items_of(items)
+    if known is None or not isinstance(span, Range):
+        return None
+    start, end = span.start, len(known) if span.end is None else span.end
+    if not is_int(start) or not is_int(end) or not start <= end <= len(known):
+        return None
+    call.update(Seq(known[:start] + known[end:]))
+    return staged(Seq(known[start:end]))
+
+
+@BUILTINS.function("std::array::from_fn")
+def _from_function(call: BuiltinCall, make: Value) -> Value:
+    written = call.generics[1] if call.generics[1:] else call.expected and call.expected.arg(1)
+    length = call.unknown() if written is None or written.constant is None else written.constant
+    return collected(call.frame, call.node, staged(Range(0, as_size(length)), Stage("map", make)))

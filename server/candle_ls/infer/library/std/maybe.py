@@ -2,188 +2,251 @@
 
 from collections.abc import Callable
 
-from ...domain.equality import as_condition, presence
-from ...domain.logic import conj, disj, negate
-from ...domain.structure import merge
-from ...domain.values import NONE, UNSET, Closure, Maybe, Pending, Sym, Value, some, unknown
-from ...interpreter.calls import call_value
-from ...interpreter.conversion import default_of
+from ...domain.comparison import as_condition
+from ...domain.conditions import conj, disj, either, negate
+from ...domain.joins import join
+from ...domain.symbols import HAS_REFS, UNSET, Symbol
+from ...domain.values import NONE, UNIT, Closure, Maybe, Step, Value, flags_of, some
+from ...interpreter.builtins import BuiltinCall
+from ...interpreter.conversion import default_of, settled_as
 from ...interpreter.iteration import staged
-from ...interpreter.registry import Use, method
-from ...interpreter.symbols import realised
-from ...resolve.types import type_of
+from ...interpreter.parts import opened
+from ...interpreter.places import extended, is_place, plain
+from ...interpreter.table import Builtins
+from ...resolve.inference import type_of
+from .basics import cloned
 
+BUILTINS = Builtins()
 _RESULT_ONLY = frozenset({"map_err", "ok", "err", "is_ok", "is_err", "is_ok_and", "inspect_err", "bt", "w"})
 
 
-def _opened(use: Use, value: Value) -> Maybe:
-    if type(value) is not Sym:
-        return presence(value)
-    maybe = presence(value, use.name in _RESULT_ONLY or (value.type is not None and value.type.head == "Result"))
-    return Maybe(maybe.present, realised(use.frame, maybe.value), maybe.is_result)
+def _opened(call: BuiltinCall, value: Value) -> Maybe:
+    return (
+        value if isinstance(value, Maybe) else opened(call.frame, plain(call.frame, value), call.name in _RESULT_ONLY)
+    )
 
 
-def _by_presence(use: Use, maybe: Maybe, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
-    return use.frame.branch(maybe.present, then, otherwise)
+def _is_untyped(value: Value) -> bool:
+    return isinstance(value, Symbol) and value.type is None
 
 
-def _on_value(use: Use, function: Value, maybe: Maybe) -> Value:
-    return call_value(use.frame, use.node, function, (maybe.value,))
+def _by_presence(call: BuiltinCall, maybe: Maybe, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    return call.frame.branch(maybe.present, then, otherwise)
 
 
-def _on_absence(use: Use, function: Value, maybe: Maybe) -> Value:
-    takes_error = maybe.is_result or (type(function) is Closure and bool(function.node.parameters))
-    return call_value(use.frame, use.node, function, (unknown("an error"),) if takes_error else ())
+def _on_absence(call: BuiltinCall, function: Value, maybe: Maybe) -> Value:
+    takes_error = maybe.is_result or (isinstance(function, Closure) and bool(function.node.parameters))
+    return call.call(function, call.frame.unknown(call.node, "an error")) if takes_error else call.call(function)
 
 
 def _absent(maybe: Maybe) -> Maybe:
     return Maybe(False, UNSET, maybe.is_result)
 
 
-def _note_if_absent(use: Use, maybe: Maybe) -> None:
+def _note_if_absent(call: BuiltinCall, maybe: Maybe) -> None:
     if maybe.present is False:
-        use.frame.note_absence(use.node, f"`{use.name}` is given {'an error' if maybe.is_result else '`None`'}")
+        call.frame.note_absence(call.node, f"`{call.name}` is given {'an error' if maybe.is_result else '`None`'}")
 
 
-@method("maybe", "unwrap", "expect")
-def unwrap(use: Use, value: Value, message: Value = None) -> Value:
-    maybe = _opened(use, value)
-    _note_if_absent(use, maybe)
-    use.frame.require(maybe.present, panics=True)
+def _like_payload(call: BuiltinCall, maybe: Maybe, value: Value) -> Value:
+    return settled_as(call.frame, call.node, value, maybe.inner_type or type_of(maybe.value))
+
+
+@BUILTINS.method("maybe", "unwrap", "expect")
+def _unwrap(call: BuiltinCall, value: Value, message: Value = UNIT) -> Value:
+    maybe = _opened(call, value)
+    _note_if_absent(call, maybe)
+    call.frame.require(maybe.present, panics=True)
     return maybe.value
 
 
-@method("maybe", "map_err", "inspect_err", "inspect", "bt", "w")
-def _unchanged(use: Use, value: Value, function: Value = None) -> Value:
-    return _opened(use, value)
+@BUILTINS.method("maybe", "map_err", "inspect_err", "bt", "w")
+def _unchanged(call: BuiltinCall, value: Value, function: Value = UNIT) -> Value:
+    call.may_call(function)
+    return _opened(call, value)
 
 
-@method("maybe", "context", "with_context", "wrap_err", "wrap_err_with", "ok_or", "ok_or_else")
-def _to_result(use: Use, value: Value, error: Value) -> Value:
-    maybe = _opened(use, value)
-    _note_if_absent(use, maybe)
-    return Maybe(maybe.present, maybe.value, True)
+@BUILTINS.method("maybe", "inspect")
+def _inspect(call: BuiltinCall, value: Value, function: Value) -> Value | None:
+    if _is_untyped(value):
+        return None
+    maybe = _opened(call, value)
+    _by_presence(call, maybe, lambda: call.call(function, maybe.value), tuple)
+    return maybe
 
 
-@method("maybe", "ok")
-def _to_option(use: Use, value: Value) -> Value:
-    maybe = _opened(use, value)
-    return Maybe(maybe.present, maybe.value)
+@BUILTINS.method("maybe", "context", "with_context", "wrap_err", "wrap_err_with", "ok_or", "ok_or_else", takes="whole")
+def _to_result(call: BuiltinCall, value: Value, error: Value) -> Value:
+    maybe = _opened(call, value)
+    _note_if_absent(call, maybe)
+    call.may_call(error)
+    return Maybe(maybe.present, maybe.value, True, maybe.inner_type)
 
 
-@method("maybe", "err")
-def _error(use: Use, value: Value) -> Value:
-    return Maybe(negate(_opened(use, value).present), unknown("an error"))
+@BUILTINS.method("maybe", "ok")
+def _to_option(call: BuiltinCall, value: Value) -> Value:
+    maybe = _opened(call, value)
+    return Maybe(maybe.present, maybe.value, False, maybe.inner_type)
 
 
-@method("maybe", "is_some", "is_ok", "is_none", "is_err")
-def _test(use: Use, value: Value) -> Value:
-    present = _opened(use, value).present
-    return present if use.name in ("is_some", "is_ok") else negate(present)
+@BUILTINS.method("maybe", "err")
+def _error(call: BuiltinCall, value: Value) -> Value:
+    return Maybe(negate(_opened(call, value).present), call.frame.unknown(call.node, "an error"))
 
 
-@method("maybe", "is_some_and", "is_ok_and", "is_none_or")
-def _test_value(use: Use, value: Value, test: Value) -> Value:
-    maybe = _opened(use, value)
-    return _by_presence(use, maybe, lambda: as_condition(_on_value(use, test, maybe)), lambda: use.name == "is_none_or")
+@BUILTINS.method("maybe", "is_some", "is_ok", "is_none", "is_err")
+def _test(call: BuiltinCall, value: Value) -> Value:
+    present = _opened(call, value).present
+    return present if call.name in ("is_some", "is_ok") else negate(present)
 
 
-@method("maybe", "unwrap_or")
-def _unwrap_or(use: Use, value: Value, fallback: Value) -> Value:
-    maybe = _opened(use, value)
-    return merge(use.frame.simplify(maybe.present), maybe.value, fallback)
-
-
-@method("maybe", "unwrap_or_default")
-def _unwrap_or_default(use: Use, value: Value) -> Value:
-    maybe = _opened(use, value)
-    declared = maybe.inner_type or type_of(maybe.value)
-    fallback = default_of(use.frame, use.node, declared) if declared else Pending("default")
-    return merge(use.frame.simplify(maybe.present), maybe.value, fallback)
-
-
-@method("maybe", "unwrap_or_else")
-def _unwrap_or_else(use: Use, value: Value, make: Value) -> Value:
-    maybe = _opened(use, value)
-    return _by_presence(use, maybe, lambda: maybe.value, lambda: _on_absence(use, make, maybe))
-
-
-@method("maybe", "map")
-def _map(use: Use, value: Value, function: Value) -> Value:
-    maybe = _opened(use, value)
+@BUILTINS.method("maybe", "is_some_and", "is_ok_and", "is_none_or")
+def _test_value(call: BuiltinCall, value: Value, test: Value) -> Value:
+    maybe = _opened(call, value)
     return _by_presence(
-        use, maybe, lambda: Maybe(True, _on_value(use, function, maybe), maybe.is_result), lambda: _absent(maybe)
+        call, maybe, lambda: as_condition(call.call(test, maybe.value)), lambda: call.name == "is_none_or"
     )
 
 
-@method("maybe", "map_or", "map_or_else")
-def _map_or(use: Use, value: Value, fallback: Value, function: Value) -> Value:
-    maybe = _opened(use, value)
+@BUILTINS.method("maybe", "unwrap_or", takes="references")
+def _unwrap_or(call: BuiltinCall, value: Value, fallback: Value) -> Value:
+    maybe = _opened(call, value)
+    payload = settled_as(call.frame, call.node, maybe.value, type_of(fallback))
+    return join(call.frame.simplify(maybe.present), payload, _like_payload(call, maybe, fallback))
+
+
+@BUILTINS.method("maybe", "unwrap_or_default")
+def _unwrap_or_default(call: BuiltinCall, value: Value) -> Value:
+    maybe = _opened(call, value)
+    present, declared = call.frame.simplify(maybe.present), maybe.inner_type or type_of(maybe.value) or call.expected
+    return maybe.value if present is True else join(present, maybe.value, default_of(call.frame, call.node, declared))
+
+
+@BUILTINS.method("maybe", "unwrap_or_else")
+def _unwrap_or_else(call: BuiltinCall, value: Value, make: Value) -> Value:
+    maybe = _opened(call, value)
     return _by_presence(
-        use,
+        call, maybe, lambda: maybe.value, lambda: _like_payload(call, maybe, _on_absence(call, make, maybe))
+    )
+
+
+@BUILTINS.method("maybe", "map")
+def _map(call: BuiltinCall, value: Value, function: Value) -> Value | None:
+    if _is_untyped(value) and flags_of(function) & HAS_REFS:
+        return None  # an iterator would call it any number of times
+    maybe = _opened(call, value)
+    return _by_presence(
+        call, maybe, lambda: Maybe(True, call.call(function, maybe.value), maybe.is_result), lambda: _absent(maybe)
+    )
+
+
+@BUILTINS.method("maybe", "map_or", "map_or_else", takes="references")
+def _map_or(call: BuiltinCall, value: Value, fallback: Value, function: Value) -> Value:
+    maybe = _opened(call, value)
+    return _by_presence(
+        call,
         maybe,
-        lambda: _on_value(use, function, maybe),
-        lambda: fallback if use.name == "map_or" else _on_absence(use, fallback, maybe),
+        lambda: call.call(function, maybe.value),
+        lambda: fallback if call.name == "map_or" else _on_absence(call, fallback, maybe),
     )
 
 
-@method("maybe", "and_then")
-def _and_then(use: Use, value: Value, function: Value) -> Value:
-    maybe = _opened(use, value)
+@BUILTINS.method("maybe", "and_then")
+def _and_then(call: BuiltinCall, value: Value, function: Value) -> Value:
+    maybe = _opened(call, value)
     return _by_presence(
-        use, maybe, lambda: presence(_on_value(use, function, maybe), maybe.is_result), lambda: _absent(maybe)
+        call,
+        maybe,
+        lambda: opened(call.frame, call.call(function, maybe.value), maybe.is_result),
+        lambda: _absent(maybe),
     )
 
 
-@method("maybe", "or_else", "or")
-def _or(use: Use, value: Value, other: Value) -> Value:
-    maybe = _opened(use, value)
+@BUILTINS.method("maybe", "or_else", "or")
+def _or(call: BuiltinCall, value: Value, other: Value) -> Value:
+    maybe = _opened(call, value)
     return _by_presence(
-        use,
+        call,
         maybe,
         lambda: Maybe(True, maybe.value, maybe.is_result),
-        lambda: presence(other if use.name == "or" else _on_absence(use, other, maybe), maybe.is_result),
+        lambda: opened(call.frame, other if call.name == "or" else _on_absence(call, other, maybe), maybe.is_result),
     )
 
 
-@method("maybe", "and", "zip")
-def _both(use: Use, value: Value, other: Value) -> Value:
-    if use.name == "zip" and type(value) is Sym and value.type is None and type(other) is not Maybe:
-        return NotImplemented
-    ours, theirs = _opened(use, value), _opened(use, other)
-    inner = theirs.value if use.name == "and" else (ours.value, theirs.value)
+@BUILTINS.method("maybe", "and", "zip", "xor")
+def _both(call: BuiltinCall, value: Value, other: Value) -> Value | None:
+    if call.name == "zip" and _is_untyped(value) and not isinstance(other, Maybe):
+        return None
+    ours, theirs = _opened(call, value), _opened(call, other)
+    if call.name == "xor":
+        return Maybe(
+            either(ours.present, negate(theirs.present), theirs.present), join(ours.present, ours.value, theirs.value)
+        )
+    inner = theirs.value if call.name == "and" else (ours.value, theirs.value)
     return Maybe(conj([ours.present, theirs.present]), inner, ours.is_result)
 
 
-@method("maybe", "filter")
-def _filter(use: Use, value: Value, test: Value) -> Value:
-    maybe = _opened(use, value)
-    return _by_presence(use, maybe, lambda: Maybe(as_condition(_on_value(use, test, maybe)), maybe.value), lambda: NONE)
+@BUILTINS.method("maybe", "filter")
+def _filter(call: BuiltinCall, value: Value, test: Value) -> Value:
+    maybe = _opened(call, value)
+    return _by_presence(
+        call,
+        maybe,
+        lambda: Maybe(as_condition(call.call(test, maybe.value)), maybe.value),
+        lambda: maybe if maybe.present is False else NONE,
+    )
 
 
-@method("maybe", "flatten")
-def _flatten(use: Use, value: Value) -> Value:
-    outer = _opened(use, value)
-    inner = _opened(use, outer.value)
+@BUILTINS.method("maybe", "flatten")
+def _flatten(call: BuiltinCall, value: Value) -> Value:
+    outer = _opened(call, value)
+    inner = _opened(call, outer.value)
     return Maybe(conj([outer.present, inner.present]), inner.value, outer.is_result)
 
 
-@method("maybe", "transpose")
-def _transpose(use: Use, value: Value) -> Value:
-    outer = _opened(use, value)
-    inner = NONE if outer.present is False else presence(outer.value)
+@BUILTINS.method("maybe", "transpose")
+def _transpose(call: BuiltinCall, value: Value) -> Value:
+    outer = _opened(call, value)
+    inner = NONE if outer.present is False else _opened(call, outer.value)
     present = disj([negate(outer.present), inner.present])
     return Maybe(present, Maybe(outer.present, inner.value, outer.is_result), not outer.is_result)
 
 
-@method("maybe", "take", "replace")
-def _take(use: Use, value: Value, new: Value = None) -> Value:
-    if (new is None) != (use.name == "take"):
-        return NotImplemented
-    use.update(NONE if new is None else some(new))
+@BUILTINS.method("maybe", "cloned", "copied")
+def _cloned(call: BuiltinCall, value: Value) -> Value:
+    return cloned(call, value)
+
+
+@BUILTINS.method("maybe", "take")
+def _take(call: BuiltinCall, value: Value) -> Value:
+    call.update(Maybe(False, UNSET, False, type_of(_opened(call, value).value)))
     return value
 
 
-@method("maybe", "iter", "into_iter")
-def _iterate(use: Use, value: Value) -> Value:
-    return NotImplemented if type(value) is Sym and value.type is None else staged(_opened(use, value))
+@BUILTINS.method("maybe", "replace", "insert", "get_or_insert", "get_or_insert_with", takes="references")
+def _put(call: BuiltinCall, value: Value, given: Value) -> Value | None:
+    if _is_untyped(value):
+        return None
+    maybe, place = _opened(call, value), call.borrow(value)
+
+    def made() -> Value:
+        return _like_payload(call, maybe, call.call(given) if call.name.endswith("_with") else given)
+
+    call.place = place
+    call.update(some(_by_presence(call, maybe, lambda: maybe.value, made) if call.name.startswith("get_") else made()))
+    return value if call.name == "replace" else extended(place, Step("payload"))
+
+
+@BUILTINS.method("maybe", "as_mut", "as_deref_mut", "iter_mut")
+def _as_mut(call: BuiltinCall, value: Value) -> Value | None:
+    if _is_untyped(value):
+        return None
+    maybe = _opened(call, value)
+    if not (call.name == "as_deref_mut" and is_place(maybe.value)):
+        maybe = Maybe(maybe.present, extended(call.borrow(value), Step("payload")), maybe.is_result)
+    return staged(maybe) if call.name == "iter_mut" else maybe
+
+
+@BUILTINS.method("maybe", "iter", "into_iter")
+def _iterate(call: BuiltinCall, value: Value) -> Value | None:
+    return None if _is_untyped(value) else staged(_opened(call, value))

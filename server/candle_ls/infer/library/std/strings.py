@@ -1,18 +1,48 @@
 """`String` and `str`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from ...domain.arithmetic import INTEGER_BITS
-from ...domain.equality import equals
-from ...domain.logic import BOOL
-from ...domain.structure import flat, refuse_speculation, spread
-from ...domain.text import MAX_LENGTH, concat, is_numeric, pieces_of
-from ...domain.values import ERROR, F32, NONE, Iter, Maybe, Seq, Sym, Type, Value, ok, optional, some
-from ...interpreter.registry import Use, function, method
+from ....project.definitions import Adt
+from ....syntax import ir
+from ...domain.comparison import equals
+from ...domain.display import as_scalar
+from ...domain.formatting import formatted
+from ...domain.numbers import FLOATS, INTEGERS, Char, Float, Usize, is_int
+from ...domain.rust_types import Type
+from ...domain.symbols import MethodResult, bounded, refuse_speculation
+from ...domain.text import Key, concat, is_numeric, pieces_of
+from ...domain.values import (
+    ERROR,
+    NONE,
+    UNIT,
+    Closure,
+    FunctionRef,
+    Iter,
+    Maybe,
+    Pending,
+    Seq,
+    Value,
+    Values,
+    ok,
+    optional,
+    some,
+)
+from ...interpreter.builtins import BuiltinCall
+from ...interpreter.frame import Frame
+from ...interpreter.parts import opened
+from ...interpreter.table import Builtins
+from ...limits import MAX_STRING_LENGTH
+
+BUILTINS = Builtins()
+_START, _END = "^{}", r"{}\Z"
+# Unicode's White_Space, which lacks four control characters that Python's has.
+_WHITESPACE = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+_MAX_DIGITS = 40
+_FITS_EVERY_NUMBER = re.compile(r"[0-9]{1,2}")
 
 
-def _parts(pieces: list[str]) -> Iter:
+def _parts(pieces: Iterable[Value]) -> Iter:
     return Iter(Seq(tuple(pieces)))
 
 
@@ -21,23 +51,23 @@ def _halves(before: str, separator: str, after: str) -> Maybe:
 
 
 def _offset(text: str, at: int) -> Maybe:
-    return some(len(text[:at].encode())) if at >= 0 else NONE
+    return some(Usize(len(text[:at].encode()))) if at >= 0 else NONE
 
 
-def _trimmed(text: str, pattern: str, start: bool, end: bool) -> str:
+def _trimmed(text: str, pattern: str, *ends: str) -> str:
     run = f"(?:{re.escape(pattern)})+"
-    return re.sub("|".join([f"^{run}"] * start + [rf"{run}\Z"] * end), "", text) if pattern else text
+    return re.sub("|".join(where.format(run) for where in ends), "", text) if pattern else text
 
 
 # Each takes known strings and numbers, and gives a value of this type.
 _KNOWN: dict[str, tuple[Callable[..., Value], str]] = {
-    "len": (lambda text: len(text.encode()), "usize"),
-    "trim": (str.strip, "String"),
-    "trim_start": (str.lstrip, "String"),
-    "trim_end": (str.rstrip, "String"),
-    "trim_matches": (lambda text, pattern: _trimmed(text, pattern, True, True), "String"),
-    "trim_start_matches": (lambda text, pattern: _trimmed(text, pattern, True, False), "String"),
-    "trim_end_matches": (lambda text, pattern: _trimmed(text, pattern, False, True), "String"),
+    "len": (lambda text: Usize(len(text.encode())), "usize"),
+    "trim": (lambda text: text.strip(_WHITESPACE), "String"),
+    "trim_start": (lambda text: text.lstrip(_WHITESPACE), "String"),
+    "trim_end": (lambda text: text.rstrip(_WHITESPACE), "String"),
+    "trim_matches": (lambda text, pattern: _trimmed(text, pattern, _START, _END), "String"),
+    "trim_start_matches": (lambda text, pattern: _trimmed(text, pattern, _START), "String"),
+    "trim_end_matches": (lambda text, pattern: _trimmed(text, pattern, _END), "String"),
     "to_lowercase": (str.lower, "String"),
     "to_uppercase": (str.upper, "String"),
     "to_ascii_lowercase": (lambda text: text.encode().lower().decode(), "String"),
@@ -45,7 +75,7 @@ _KNOWN: dict[str, tuple[Callable[..., Value], str]] = {
     "eq_ignore_ascii_case": (lambda a, b: a.encode().lower() == b.encode().lower(), "bool"),
     "replace": (lambda text, old, new: concat([text.replace(old, new)]), "String"),
     "replacen": (lambda text, old, new, count: concat([text.replace(old, new, count)]), "String"),
-    "repeat": (lambda text, times: concat([text * min(times, MAX_LENGTH + 1)]), "String"),
+    "repeat": (lambda text, times: concat([text * min(times, MAX_STRING_LENGTH + 1)]), "String"),
     "starts_with": (str.startswith, "bool"),
     "ends_with": (str.endswith, "bool"),
     "contains": (str.__contains__, "bool"),
@@ -59,80 +89,132 @@ _KNOWN: dict[str, tuple[Callable[..., Value], str]] = {
     "split_once": (lambda text, at: _halves(*text.partition(at)), "Option"),
     "rsplit_once": (lambda text, at: _halves(*text.rpartition(at)), "Option"),
     "split": (lambda text, at: _parts(text.split(at)), "Iterator"),
-    "rsplit": (lambda text, at: _parts(text.split(at)[::-1]), "Iterator"),
-    "splitn": (lambda text, count, at: _parts(text.split(at, count - 1)), "Iterator"),
-    "split_whitespace": (lambda text: _parts(text.split()), "Iterator"),
-    "chars": (lambda text: _parts(list(text)), "Iterator"),
+    "rsplit": (lambda text, at: _parts(text.rsplit(at)[::-1]), "Iterator"),
+    "splitn": (lambda text, count, at: _parts(text.split(at, count - 1)[:count]), "Iterator"),
+    "split_whitespace": (lambda text: _parts(re.findall(f"[^{_WHITESPACE}]+", text)), "Iterator"),
+    "chars": (lambda text: _parts(map(Char, text)), "Iterator"),
+    "bytes": (lambda text: _parts(map(INTEGERS["u8"], text.encode())), "Iterator"),
 }
 
 
-@function("String::new", "String::with_capacity")
-def _new(use: Use, capacity: Value = 0) -> Value:
+@BUILTINS.function("String::new", "String::with_capacity", takes="whole")
+def _new(call: BuiltinCall, capacity: Value = 0) -> Value:
     return ""
 
 
-@method("text untyped", "as_str")
-def _same(use: Use, text: Value) -> Value:
+@BUILTINS.method("text untyped", "as_str")
+def _same(call: BuiltinCall, text: Value) -> Value:
     return text
 
 
-@method("text", "push", "push_str", "write_str")
-def _append(use: Use, text: Value, more: Value) -> Value:
-    use.update(spread(lambda added: concat([text, flat(added)]), more))
-    return ok(()) if use.name == "write_str" else ()
+@BUILTINS.method("text", "as_bytes")
+def _as_bytes(call: BuiltinCall, text: Value) -> Value | None:
+    return Seq(tuple(map(INTEGERS["u8"], text.encode()))) if isinstance(text, str) else None
 
 
-@method("text", "is_empty")
-def _is_empty(use: Use, text: Value) -> Value:
-    return False if any(type(piece) is str and piece for piece in pieces_of(text)) else equals(text, "")
+@BUILTINS.method("text", "push", "push_str", "write_str")
+def _append(call: BuiltinCall, text: Key, more: Value) -> Value:
+    call.update(concat([text, formatted(more)]))
+    return ok(UNIT) if call.name == "write_str" else UNIT
 
 
-@method("text", *_KNOWN)
-def _operation(use: Use, text: Value, *args: Value) -> Value:
-    return spread(lambda *given: _apply(use, text, given), *args)
+@BUILTINS.method("text", "clear")
+def _clear(call: BuiltinCall, text: Value) -> Value:
+    call.update("")
+    return UNIT
 
 
-def _apply(use: Use, text: Value, args: tuple[Value, ...]) -> Value:
-    operation, result = _KNOWN[use.name]
-    if all(type(one) in (str, int) for one in (text, *args)):
+@BUILTINS.method("text", "pop")
+def _pop(call: BuiltinCall, text: Value) -> Value | None:
+    if not isinstance(text, str):
+        return None
+    call.update(text[:-1])
+    return some(Char(text[-1])) if text else NONE
+
+
+@BUILTINS.method("text", "truncate", "insert", "insert_str")
+def _edit(call: BuiltinCall, text: Value, at: Value, more: Value = "") -> Value | None:
+    if not isinstance(text, str) or not text.isascii() or not is_int(at):
+        return None
+    if call.name != "truncate" and at > len(text):
+        call.frame.fail(
+            call.node, f"`{call.name}` is given {at}, but the string has a length of {len(text)}", panics=True
+        )
+    call.update(text[:at] if call.name == "truncate" else concat([text[:at], formatted(more), text[at:]]))
+    return UNIT
+
+
+@BUILTINS.method("text", "is_empty")
+def _is_empty(call: BuiltinCall, text: Key) -> Value:
+    return False if any(isinstance(piece, str) and piece for piece in pieces_of(text)) else equals(text, "")
+
+
+@BUILTINS.method("text", *_KNOWN)
+def _operation(call: BuiltinCall, text: Key, *args: Value) -> Value | None:
+    operation, result = _KNOWN[call.name]
+    if all(isinstance(one, (str, int)) for one in (text, *args)):
         try:
             return operation(text, *args)
         except (TypeError, ValueError, AttributeError):
-            return use.unknown(Type(result))
-    for one in (text, *args):
-        refuse_speculation(one)
-    if (answer := _around_holes(use.name, pieces_of(text), args)) is not None:
-        return answer
-    return Sym("method", (text, use.name, *map(flat, args)), BOOL if result == "bool" else Type(result))
-
-
-def _around_holes(name: str, pieces: tuple[Value, ...], args: tuple[Value, ...]) -> Value:
-    """The answer, where the known pieces of a text give it whatever is in the holes."""
-    if not args or not all(type(arg) is str for arg in args) or not (pattern := args[0]):
+            return call.unknown(Type(result))
+    if any(isinstance(arg, Closure) for arg in args):
         return None
-    first, last = (piece if type(piece) is str else "" for piece in (pieces[0], pieces[-1]))
+    refuse_speculation(text, *args)
+    if (answer := _around_holes(call.name, pieces_of(text), args)) is not None:
+        return answer
+    return bounded(MethodResult(text, call.name, tuple(map(as_scalar, args)), declared=Type(result)))
+
+
+def _around_holes(name: str, pieces: tuple[Key, ...], args: Values) -> Value | None:
+    """The answer, where the known pieces of a text give it whatever is in the holes."""
+    texts = [arg for arg in args if isinstance(arg, str)]
+    if not texts or len(texts) < len(args) or not (pattern := texts[0]):
+        return None
+    first, last = (piece if isinstance(piece, str) else "" for piece in (pieces[0], pieces[-1]))
     if name in ("starts_with", "strip_prefix") and (len(first) >= len(pattern) or not pattern.startswith(first)):
         rest = concat([first.removeprefix(pattern), *pieces[1:]]) if first.startswith(pattern) else None
         return rest is not None if name == "starts_with" else optional(rest)
     if name in ("ends_with", "strip_suffix") and (len(last) >= len(pattern) or not pattern.endswith(last)):
         rest = concat([*pieces[:-1], last.removesuffix(pattern)]) if last.endswith(pattern) else None
         return rest is not None if name == "ends_with" else optional(rest)
-    is_apart = not re.search(r"\d", pattern) and all(type(piece) is str or is_numeric(piece) for piece in pieces)
-    if name == "contains" and ((found := any(type(p) is str and pattern in p for p in pieces)) or is_apart):
+    is_apart = not re.search(r"\d", pattern) and all(isinstance(piece, str) or is_numeric(piece) for piece in pieces)
+    if name == "contains" and ((found := any(isinstance(p, str) and pattern in p for p in pieces)) or is_apart):
         return found
     if name == "replace" and is_apart and len(args) == 2:
-        return concat(piece.replace(*args) if type(piece) is str else piece for piece in pieces)
+        return concat(piece.replace(pattern, texts[1]) if isinstance(piece, str) else piece for piece in pieces)
     return None
 
 
-@method("text", "parse")
-def _parse(use: Use, text: Value) -> Value:
-    target = use.generic.arg(0) if use.generic and use.generic.head == "Result" else use.generic
-    head = str(target.head) if target else ""
-    if type(text) is str and len(text) < 40:
-        if head in INTEGER_BITS:
-            return ok(int(text)) if re.fullmatch(r"[-+]?[0-9]+" if head[0] == "i" else r"\+?[0-9]+", text) else ERROR
-        if head in ("f32", "f64") and re.fullmatch(r"[-+]?[0-9]+\.?[0-9]*(e-?[0-9]+)?", text):
-            return ok(F32(float(text)) if head == "f32" else float(text))
+@BUILTINS.method("text", "parse")
+def _parse(call: BuiltinCall, text: Key) -> Value:
+    target = call.generic or (call.expected and call.expected.arg(0))
+    if target is None and isinstance(text, str):
+        is_taken_to_fit = call.written is not None and call.written.propagates
+        if is_taken_to_fit or _FITS_EVERY_NUMBER.fullmatch(text):
+            return ok(Pending("parse", text))
+    return _parsed(call.frame, call.node, text, target)
+
+
+def settle(frame: Frame, node: ir.Located, pending: Pending, declared: Type) -> Value:
+    result = opened(frame, _parsed(frame, node, formatted(pending.source), declared), True)
+    return result.value if result.present is True else frame.unknown(node, "a text that may not parse", declared)
+
+
+def _parsed(frame: Frame, node: ir.Located, text: Key, target: Type | None) -> Value:
+    members, head = frame.evaluator.members, target.head if target else None
+    if target and isinstance(head, Adt) and (function := members.function(target, "from_str", frame.crate)):
+        return frame.call(node, FunctionRef(function, members.generics_for(function, target)), text)
+    if head == "String":
+        return ok(text)
+    if isinstance(text, str) and len(text) < _MAX_DIGITS:
+        if kind := INTEGERS.get(head):
+            is_number = re.fullmatch(r"[-+]?[0-9]+" if kind.least else r"\+?[0-9]+", text)
+            return ok(kind(text)) if is_number and kind.holds(int(text)) else ERROR
+        if head == "bool":
+            return ok(text == "true") if text in ("true", "false") else ERROR
+        if head in FLOATS and re.fullmatch(r"[-+]?[0-9]+\.?[0-9]*(e-?[0-9]{1,2})?", text):
+            return ok(Float.of(float(text), head))
     refuse_speculation(text)
-    return Sym("method", (text, "parse"), Type("Result", (target,)))
+    if isinstance(text, str):
+        return frame.unknown(node, "the result of `parse`", Type("Result", (target,)))
+    return MethodResult(text, "parse", declared=Type("Result", (target,)))

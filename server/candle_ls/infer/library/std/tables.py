@@ -1,99 +1,138 @@
 """Maps and sets whose keys are known."""
 
-from ....syntax import ir
-from ...domain.equality import equals
-from ...domain.logic import disj
-from ...domain.structure import carries_builder, merge, refuse_speculation
-from ...domain.values import NONE, Seq, Struct, Table, Type, Value, some, unknown
-from ...interpreter.iteration import staged
-from ...interpreter.places import assign, forgotten
-from ...interpreter.registry import Use, function, method
-from ...interpreter.symbols import field_of, items_of
+from ...domain.comparison import equals
+from ...domain.conditions import disj
+from ...domain.containers import entries_of, is_key, shuffled, table_of, with_entry
+from ...domain.joins import join
+from ...domain.rust_types import MAPS, SETS, Type
+from ...domain.symbols import UNSET, refuse_speculation
+from ...domain.values import NONE, UNIT, Maybe, Stage, Step, Struct, Table, Value, optional, some
+from ...interpreter.builtins import BuiltinCall
+from ...interpreter.conversion import default_of, settled_as
+from ...interpreter.iteration import collected, staged
+from ...interpreter.places import extended, frozen, load, plain
+from ...interpreter.table import Builtins
+from ...resolve.inference import type_of
+from .collecting import as_table
 
-MAX_ENTRIES = 512
-_ENTRY = "hash_map::Entry"
-
-
-def _is_key(key: Value) -> bool:
-    return type(key) in (int, str, bool) or (type(key) is tuple and all(map(_is_key, key)))
-
-
-@function(
-    *(f"{kind}::{name}" for kind in ("HashMap", "BTreeMap", "HashSet", "BTreeSet") for name in ("new", "with_capacity"))
-)
-def _new(use: Use, capacity: Value = 0) -> Value:
-    return Table((), "Set" in use.name)
+BUILTINS = Builtins()
+_ENTRY = "Entry"
 
 
-@function("HashMap::from", "BTreeMap::from", "HashSet::from", "BTreeSet::from")
-def _from(use: Use, items: Value) -> Value:
-    return table_of(use, items, "Set" in use.name)
+def _entries(table: Table) -> dict[Value, Value]:
+    return dict(zip(table.keys, table.values, strict=True))
 
 
-def table_of(use: Use, items: Value, is_set: bool) -> Value:
-    known = items_of(items)
-    if known is not None and len(known) <= MAX_ENTRIES:
-        pairs = [
-            (item, ()) if is_set else (field_of(use.frame, item, "0"), field_of(use.frame, item, "1")) for item in known
-        ]
-        if all(_is_key(key) for key, _ in pairs):
-            return _table(dict(pairs), is_set)
-    return use.unknown(Type("HashMap"))
+def _value_type(table: Table) -> Type | None:
+    return type_of(table.values[0]) if table.values else None
 
 
-def _table(entries: dict[Value, Value], is_set: bool) -> Table:
-    """Sorted, which is a `BTreeMap`'s order and as good as any for a `HashMap`."""
-    return Table(tuple(sorted(entries.items(), key=lambda entry: (type(entry[0]) is str, entry[0]))), is_set)
+@BUILTINS.function(*(f"{kind}::{name}" for kind in (*MAPS, *SETS) for name in ("new", "with_capacity")), takes="whole")
+def _new(call: BuiltinCall, capacity: Value = 0) -> Value:
+    return Table((), (), "Set" in call.name, call.name.startswith("Hash"))
 
 
-@method("table", "get")
-def _get(use: Use, table: Table, wanted: Value) -> Value:
+@BUILTINS.function(*(f"{kind}::from" for kind in (*MAPS, *SETS)))
+def _from(call: BuiltinCall, items: Value) -> Value | None:
+    return call.owner and as_table(call.frame, call.node, items, call.owner)
+
+
+@BUILTINS.method("table", "get")
+def _get(call: BuiltinCall, table: Table, wanted: Value) -> Value:
     refuse_speculation(wanted)
-    found: Value = NONE
-    for key, value in table.entries:
-        found = merge(equals(wanted, key), some(value), found)
+    entries = dict(zip(table.keys, table.keys, strict=True)) if table.is_set else _entries(table)
+    found: Value = Maybe(False, UNSET, False, _value_type(table))
+    if is_key(wanted):
+        return some(entries[wanted]) if wanted in entries else found
+    for key, value in entries.items():
+        found = join(equals(wanted, key), some(value), found)
     return found
 
 
-@method("table", "contains_key", "contains")
-def _contains(use: Use, table: Table, wanted: Value) -> Value:
+@BUILTINS.method("table", "get_mut")
+def _get_mut(call: BuiltinCall, table: Table, key: Value) -> Value | None:
+    if not is_key(key):
+        return None
+    return some(extended(call.borrow(table), Step("entry", key))) if key in table.keys else NONE
+
+
+@BUILTINS.method("table", "contains_key", "contains")
+def _contains(call: BuiltinCall, table: Table, wanted: Value) -> Value:
     refuse_speculation(wanted)
-    return disj(equals(wanted, key) for key, _ in table.entries)
+    return wanted in table.keys if is_key(wanted) else disj(equals(wanted, key) for key in table.keys)
 
 
-@method("table", "insert", "remove")
-def _change(use: Use, table: Table, key: Value, value: Value = ()) -> Value:
-    refuse_speculation(key)
-    if not _is_key(key) or len(table.entries) >= MAX_ENTRIES:
-        return NotImplemented
-    entries = dict(table.entries)
-    old = some(entries.pop(key)) if key in entries else NONE
-    use.update(_table(entries | {key: value} if use.name == "insert" else entries, table.is_set))
-    return old.present != (use.name == "insert") if table.is_set else old
+@BUILTINS.method("table", "insert", "remove", takes="references")
+def _change(call: BuiltinCall, table: Table, key: Value, value: Value = UNIT) -> Value | None:
+    key = frozen(call.frame, plain(call.frame, key))
+    if not is_key(key):
+        return None
+    old = table.values[table.keys.index(key)] if key in table.keys else None
+    if call.name == "insert":
+        changed = with_entry(table, key, settled_as(call.frame, call.node, value, _value_type(table)))
+    else:
+        changed = table_of(
+            {one: kept for one, kept in _entries(table).items() if one != key}, table.is_set, table.is_hashed
+        )
+    if changed is None:
+        return None
+    call.update(changed)
+    if table.is_set:
+        return old is None if call.name == "insert" else old is not None
+    return optional(old)
 
 
-@method("table", "entry")
-def _entry(use: Use, table: Table, key: Value) -> Value:
-    """What becomes of the table is known only if an `or_insert` follows."""
-    refuse_speculation(key)
-    if not _is_key(key) or len(table.entries) >= MAX_ENTRIES:
-        return NotImplemented
-    use.update(forgotten(table, "a map that is changed through `entry`"))
-    return Struct(_ENTRY, "", ("table", "key"), (table, key))
+@BUILTINS.method("table", "clear")
+def _clear(call: BuiltinCall, table: Table) -> Value:
+    call.update(Table((), (), table.is_set, table.is_hashed))
+    return UNIT
 
 
-@method(_ENTRY, "or_insert", "or_default")
-def _or_insert(use: Use, entry: Struct, default: Value = ()) -> Value:
-    """The reference that it gives may be written through, so the value is not known."""
-    table, key = entry.values
-    call = use.node.receiver if type(use.node) is ir.MethodCall else None
-    if type(call) is not ir.MethodCall or call.name != "entry" or carries_builder((table, default)):
-        return NotImplemented
-    entries, value = dict(table.entries), unknown("a value that is changed through `entry`", key, call.start)
-    assign(use.frame, call.receiver, table if entries.get(key) == value else _table(entries | {key: value}, False))
-    return use.unknown()
+@BUILTINS.method("table", "extend")
+def _extend(call: BuiltinCall, table: Table, more: Value) -> Value:
+    frame, declared = call.frame, type_of(table)
+    assert declared
+    items = collected(frame, call.node, staged(shuffled(entries_of(table).items, False), Stage("chain", more)))
+    call.update(frame.each_choice(items, lambda one: as_table(frame, call.node, one, declared)))
+    return UNIT
 
 
-@method("table", "keys", "values", "into_keys", "into_values")
-def _column(use: Use, table: Table) -> Value:
-    return staged(Seq(tuple(entry[use.name.endswith("values")] for entry in table.entries)))
+@BUILTINS.method("table", "entry")
+def _entry(call: BuiltinCall, table: Table, key: Value) -> Value | None:
+    has_room = is_key(key) and with_entry(table, key, UNIT)
+    return Struct(_ENTRY, "", ("table", "key"), (call.borrow(table), key)) if has_room else None
+
+
+@BUILTINS.method(_ENTRY, "or_insert", "or_insert_with", "or_default", "and_modify", takes="references")
+def _use_entry(call: BuiltinCall, entry: Value, given: Value = UNIT) -> Value | None:
+    if not isinstance(entry, Struct) or not isinstance(table := load(call.frame, entry.values[0]), Table):
+        return None
+    frame, (place, key) = call.frame, entry.values
+    slot = extended(place, Step("entry", key))
+    if call.name == "and_modify":
+        if key in table.keys:
+            call.call(given, slot)
+        return entry
+    if key not in table.keys:
+        value = call.call(given) if call.name == "or_insert_with" else given
+        if call.name == "or_default":
+            value = default_of(frame, call.node, _value_type(table))
+        frame.call_method(call.node, "insert", place, key, value)
+    return slot
+
+
+@BUILTINS.method("table", "keys", "values", "into_keys", "into_values")
+def _column(call: BuiltinCall, table: Table) -> Value:
+    return staged(shuffled(table.values if call.name.endswith("values") else table.keys, table.is_hashed))
+
+
+@BUILTINS.method("table", "values_mut")
+def _values_mut(call: BuiltinCall, table: Table) -> Value:
+    place = call.borrow(table)
+    return staged(shuffled([extended(place, Step("entry", key)) for key in table.keys], table.is_hashed))
+
+
+@BUILTINS.method("table", "first", "last", "first_key_value", "last_key_value")
+def _end(call: BuiltinCall, table: Table) -> Value:
+    items = entries_of(table).items
+    return some(items[0 if call.name.startswith("first") else -1]) if items else NONE

@@ -1,0 +1,44 @@
+"""What is left of a call whose code is not followed: the default is to forget."""
+
+from ..domain.atoms import Happens
+from ..domain.conditions import holds
+from ..domain.rust_types import Type
+from ..domain.symbols import HAS_BUILDER, OPAQUE, VOLATILE, Unknown, refuse_speculation
+from ..domain.text import Text
+from ..domain.values import Closure, Value, Values, flags_of
+from .builtins import BuiltinCall
+from .parts import instantiate
+from .places import forget, note_lost, note_variables, reachable
+
+
+def call_unknown(call: BuiltinCall, args: Values, returns: Type | None = None) -> Value:
+    """Code with no source. It may call the closures that it is given, and change what it borrows."""
+    for arg in args:
+        if isinstance(arg, Closure) and flags_of(reachable(call.frame, (arg,))) & HAS_BUILDER:
+            _offer(call, arg)
+    others = tuple([arg for arg in args if not isinstance(arg, Closure)])
+    note_lost(call.frame, call.node, others, f"`{call.name}`, which is not followed")
+    note_variables(call.frame, args)
+    return unknown_result(call, args, returns)
+
+
+def _offer(call: BuiltinCall, closure: Closure) -> None:
+    frame = call.frame
+    forget(frame, closure, "a value that a closure changes")
+    is_called = holds(Happens(f"`{call.name}` calls its closure", frame.fresh_identity(), OPAQUE))
+    given = [frame.unknown(call.node, f"what `{call.name}` passes") for _ in closure.node.parameters]
+    before = frame.snapshot()
+    if not frame.attempt(lambda: frame.branch(is_called, lambda: call.call(closure, *given), tuple)):
+        frame.restore(before)
+
+
+def unknown_result(call: BuiltinCall, args: Values, returns: Type | None) -> Value:
+    """The same arguments give the same result. With none, it can only come from state that is not seen."""
+    frame = call.frame
+    refuse_speculation(*(arg for arg in args if isinstance(arg, Text)))  # the result may become a name
+    identity = hash(reachable(frame, args)) if args else frame.fresh_identity()
+    forget(frame, args, f"a value that `{call.name}` may change")
+    flags = flags_of(args) & VOLATILE if args else VOLATILE
+    return instantiate(
+        frame, Unknown(call.name, identity, (frame.code, call.node.start), True, flags, declared=returns)
+    )

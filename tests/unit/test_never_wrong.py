@@ -1,0 +1,83 @@
+"""Programs on which a plausible shortcut gives a wrong answer. Each expected value is what rustc's program gives."""
+
+import pytest
+
+UNKNOWN = None
+PROGRAMS = {
+    "a pattern's open range includes negatives": ("", "let n = match -18i8 { ..=5 => 1, _ => 2 };", "1"),
+    "a literal has the type it is copied to": ("", "let x = 200; let y: u8 = x; let n = x << 1;", "144"),
+    "a literal that nothing settles is an i32": ("", "let x = 73; let n = (x << 25) as i64;", UNKNOWN),
+    "a cast goes through Deref": (
+        "struct W(u32); impl std::ops::Deref for W { type Target = u32; fn deref(&self) -> &u32 { &self.0 } }",
+        "let w = W(9); let n = *w as u64;",
+        "9",
+    ),
+    "Drop writes when it will": (
+        "struct G<'a>(&'a std::cell::Cell<usize>); impl Drop for G<'_> { fn drop(&mut self) { self.0.set(1) } }",
+        "let c = std::cell::Cell::new(0); { let _g = G(&c); c.set(8); } let n = c.get();",
+        UNKNOWN,
+    ),
+    "the clone of what an Rc holds is apart": (
+        "",
+        "let a = std::rc::Rc::new(std::cell::Cell::new(1)); let b = (*a).clone(); b.set(2); let n = a.get();",
+        UNKNOWN,
+    ),
+    "the map of an unknown may be an iterator's": (
+        "",
+        "let mut v = vec![1]; v.extend(other::items().map(|_| 2)); let n = v.len() > 2;",
+        UNKNOWN,
+    ),
+    "take and rev run the closure for the items cut off": (
+        "",
+        "let mut n = 0; let _v: Vec<_> = (0..5).map(|i| { n += 1; i }).take(2).rev().collect();",
+        UNKNOWN,
+    ),
+    "control characters are no whitespace": ("", 'let n = "a\\u{1f}".trim().len();', "2"),
+    "a range may end in an array": ("", "let n = (0..[2, 3][1]).count() + (0..[4][0]).count();", "7"),
+    "a loop may give an array": ("", "let n = (loop { break [5, 6]; })[1];", "6"),
+    "a failed call keeps what it changed": (
+        'fn step(n: &mut usize) -> Result<()> { *n += 1; candle_core::bail!("no") }',
+        "let mut n = 0; let _ = step(&mut n);",
+        "1",
+    ),
+    "a position in a HashMap is not known": (
+        "",
+        "let m = std::collections::HashMap::from([(1, 2), (3, 4)]); let n = *m.keys().next().unwrap();",
+        UNKNOWN,
+    ),
+}
+
+
+def loader(body, items=""):
+    return f"{items}\nfn load(vb: VarBuilder) -> Result<()> {{\n{body}\nOk(())\n}}"
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_value_is_rustcs_or_unknown(crate, name):
+    items, body, wanted = PROGRAMS[name]
+    [tensor] = crate(loader(f'{body} vb.get(1, &format!("k{{n}}"))?;', items)).tensors()[:1]
+    is_certain = "{" not in tensor["key"] and tensor["when"] is None
+    assert (tensor["key"][1:] if is_certain else UNKNOWN) == wanted
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'for i in 0..4usize { let _before = i - 1; vb.get(1, "w")?; }',
+        'let _wide = 1usize << 70; vb.get(1, "w")?;',
+        'assert!(other::is_supported()); vb.get(1, "w")?;',
+    ],
+)
+def test_what_may_panic_is_no_pass_and_no_error(crate, body):
+    assert crate(loader(body), checkpoint={"w": [1]}).verdicts() == (3, "unverified")
+
+
+def test_checkpoint_for_an_arm_that_fails_is_no_pass(crate):
+    source = """fn load(with_head: bool, vb: VarBuilder) -> Result<()> {
+        vb.get(1, "w")?;
+        if with_head { linear(2, 3, vb.pp("head"))?; }
+        Ok(())
+    }"""
+    demo = crate(source, checkpoint={"w": [1], "head.bias": [3]})
+    assert demo.verdicts() == (3, "unverified")
+    assert "`head.weight` is missing" in next(f["message"] for f in demo.findings() if f["code"] == "unverified")
