@@ -13,9 +13,10 @@ from checkpoint_hub_mock import Handler, MockHub, running_hub
 from huggingface_hub import close_session, constants
 
 from candle_ls.analysis.inputs import Inputs, NotYet
-from candle_ls.checkpoints import hub_cache, hub_client
-from candle_ls.checkpoints.hub import read_hub
-from candle_ls.checkpoints.hub_source import HubSource, parse_source, source_of_url
+from candle_ls.checkpoints.hub import cache as hub_cache
+from candle_ls.checkpoints.hub import client as hub_client
+from candle_ls.checkpoints.hub.headers import read_hub
+from candle_ls.checkpoints.hub.source import HubSource, parse_source, source_of_url
 from candle_ls.checkpoints.model import CheckpointError
 from candle_ls.project.files import Files
 

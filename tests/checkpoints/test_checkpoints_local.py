@@ -196,7 +196,8 @@ def test_reading_safetensors_imports_nothing_slow(sharded: Path) -> None:
     script = """
 import pathlib, sys
 before = set(sys.modules)
-from candle_ls.checkpoints import hub, local
+from candle_ls.checkpoints import local
+from candle_ls.checkpoints.hub import headers
 local.read_checkpoint([pathlib.Path(sys.argv[1])])
 print(*set(sys.modules) - before)
 """

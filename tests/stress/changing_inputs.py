@@ -3,8 +3,8 @@
 import json
 import shutil
 
-from candle_ls.checkpoints.hub_cache import HeaderCache
-from candle_ls.checkpoints.hub_source import parse_source
+from candle_ls.checkpoints.hub.cache import HeaderCache
+from candle_ls.checkpoints.hub.source import parse_source
 from candle_ls.checkpoints.model import Stored
 from proof.hollow_checkpoint import write_hollow_checkpoint
 

@@ -1,6 +1,6 @@
 """What the code lens, the status bar and the tree say of a checkpoint."""
 
-from candle_ls.analysis.rows import rows_of
+from candle_ls.analysis.views.rows import rows_of
 from candle_ls.ide.summary import fit_of
 from candle_ls.ide.tree import tree_of
 from proof.hollow_checkpoint import write_hollow_checkpoint

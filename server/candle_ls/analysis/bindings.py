@@ -9,12 +9,12 @@ from ..infer import Json, Obstacle, Root, World, conj, implies
 from ..project.definitions import Function
 from ..project.workspace import Package, Project
 from .configs import config_texts, configs_at, refused_parses
-from .entries import Entries
+from .discovery.entries import Entries
 from .given_builders import Origins, called_origins, written_origins
 from .inputs import Inputs
 from .literal_files import LiteralFiles
 from .readability import obstacles_in
-from .record import Fate, Record
+from .recording.record import Fate, Record
 from .roots import checkpoints_by_root, facts_of
 from .settings import Binding
 

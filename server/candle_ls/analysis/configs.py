@@ -11,7 +11,7 @@ from ..project.files import Files
 from .config_formats import format_of
 from .inputs import Inputs
 from .operands import operands_of
-from .record import Record, Seen
+from .recording.record import Record, Seen
 
 
 def config_at(path: Path, inputs: Inputs, files: Files, written_in: Format | None = None) -> ConfigFile:

@@ -5,8 +5,8 @@ from itertools import islice, product
 
 from ..infer import GIVEN, Builder, Key, Origin, PrefixHole, Root, RootMade, Symbol, concat, show_key
 from ..project.definitions import Function
-from .entries import Entries
-from .record import Record, Visit
+from .discovery.entries import Entries
+from .recording.record import Record, Visit
 
 Origins = dict[int, Origin]  # by the number of the parameter
 MAX_PREFIXES = 16

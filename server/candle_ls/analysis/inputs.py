@@ -35,9 +35,9 @@ class _Kept(NamedTuple):
 
 
 def read_hub(source: str, network: bool, progress: Callable[[str], None] | None = None) -> Checkpoint:
-    from ..checkpoints import hub
+    from ..checkpoints.hub import headers
 
-    return hub.read_hub(source, network=network, progress=progress)
+    return headers.read_hub(source, network=network, progress=progress)
 
 
 class Inputs:
@@ -91,7 +91,7 @@ class Inputs:
         return _Kept(checkpoint, {path: stamps.get(path) or stamp_of(path) for path in checkpoint.watched})
 
     def _read_hub(self, source: str, may_fetch: bool) -> _Kept:
-        from ..checkpoints.hub import downloaded_paths
+        from ..checkpoints.hub.headers import downloaded_paths
 
         stamps = _stamps(downloaded_paths(source))
         try:
@@ -104,8 +104,8 @@ class Inputs:
 
     def _from_hub(self, source: str, result: Checkpoint | str, downloads: dict[Path, Stamp]) -> _Kept:
         """The header cache is stamped last: the fetch itself writes it, which is no reason to fetch again."""
-        from ..checkpoints.hub import header_paths
-        from ..checkpoints.hub_cache import Uncached
+        from ..checkpoints.hub.cache import Uncached
+        from ..checkpoints.hub.headers import header_paths
 
         if isinstance(result, Uncached) and result.config:
             self._files.set_buffer(result.config, result.config_text)

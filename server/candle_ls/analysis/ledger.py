@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ..checkpoints.model import Checkpoint, Stored
 from ..infer import Builder, Lost, Root, Training, builders_in, pattern_of
-from .record import Fate, Record, per_record
+from .recording.record import Fate, Record, per_record
 
 _REFUSED = ("mismatch", "unreadable")
 

@@ -22,11 +22,11 @@ from ..infer import (
 )
 from ..project.workspace import Package
 from .configs import config_at
-from .flatten import is_untouched
 from .inputs import HUB, InputError, Inputs
 from .operands import is_concrete
-from .record import Record, Seen
-from .size import ASSUMED_DTYPE
+from .recording.flatten import is_untouched
+from .recording.record import Record, Seen
+from .views.size import ASSUMED_DTYPE
 
 Shapes = dict[str, Shape | None]
 

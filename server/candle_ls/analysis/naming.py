@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from ..infer import Text, Value, catalog, pieces_of
-from .families import segments_of
-from .record import Record, Request, Site
-from .rows import key_text
-from .sites import Placer, common_site, is_own, own_site
-from .trail import pushes_of
+from .recording.record import Record, Request, Site
+from .views.families import segments_of
+from .views.rows import key_text
+from .views.sites import Placer, common_site, is_own, own_site
+from .views.trail import pushes_of
 
 # What a layer calls its own tensors. They say nothing about which layer it is.
 LAYER_LEAVES = frozenset({"weight", "bias", "weight_g", "weight_v", "running_mean", "running_var"})

@@ -6,7 +6,7 @@ from itertools import product
 
 from ..checkpoints.model import Checkpoint
 from ..infer import Guard, Root, RootMade, catalog, conj, conjuncts, disj, fits, members_of, pattern_of
-from .record import Record, Seen
+from .recording.record import Record, Seen
 
 Reader = Callable[[tuple[str, ...]], Checkpoint]  # several sources as one checkpoint
 Group = tuple[Root, ...]  # roots that stand for one file

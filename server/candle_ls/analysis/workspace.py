@@ -13,10 +13,10 @@ from ..project.names import Builtins
 from ..project.workspace import Project
 from ..syntax.outline import Item
 from .bindings import Binder
-from .entries import Entries
-from .flatten import flatten
+from .discovery.entries import Entries
 from .inputs import InputError, Inputs, NotYet
-from .record import Record
+from .recording.flatten import flatten
+from .recording.record import Record
 from .settings import Binding, Settings, read_settings
 
 # For one function. Each is worked out again after a keystroke.

@@ -2,7 +2,7 @@
 
 import re
 
-from ..analysis.record import Site
+from ..analysis.recording.record import Site
 from ..syntax import ir
 from ..syntax.tokens import without_comments
 

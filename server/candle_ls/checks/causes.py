@@ -11,10 +11,10 @@ from functools import cached_property, partial
 from itertools import islice, product
 from typing import NamedTuple
 
-from ..analysis.families import segments_of
 from ..analysis.ledger import Ledger
-from ..analysis.record import Fate, Request
-from ..analysis.rows import key_text
+from ..analysis.recording.record import Fate, Request
+from ..analysis.views.families import segments_of
+from ..analysis.views.rows import key_text
 from ..infer import fits, holes_of, is_numeric, show_key
 from .renaming import Change, Unread, Wanted, first_member, outline
 from .unused_tensor import NEVER_READ

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ..analysis.operands import subject_of
-from ..analysis.record import Record, Request, Site
-from ..analysis.rows import key_text, rows_of
-from ..analysis.sites import origin_of, own_site
+from ..analysis.recording.record import Record, Request, Site
+from ..analysis.views.rows import key_text, rows_of
+from ..analysis.views.sites import origin_of, own_site
 from ..infer import (
     Atom,
     Condition,

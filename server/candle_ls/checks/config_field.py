@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ..analysis.record import Record, Seen, Spot
-from ..analysis.sites import is_own, own_site
+from ..analysis.recording.record import Record, Seen, Spot
+from ..analysis.views.sites import is_own, own_site
 from ..infer import ConfigProblem, ConfigRead
 from .finding import Finding, Named, listed
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ..analysis.operands import operands_of
-from ..analysis.record import Record, Request, Site
-from ..analysis.rows import key_text
-from ..analysis.sites import holes_in, origin_of, own_site
+from ..analysis.recording.record import Record, Request, Site
+from ..analysis.views.rows import key_text
+from ..analysis.views.sites import holes_in, origin_of, own_site
 from ..infer import (
     CONFIG,
     COUNTER,

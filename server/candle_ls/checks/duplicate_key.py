@@ -4,12 +4,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..analysis.families import shape_text
 from ..analysis.ledger import Ledger
 from ..analysis.operands import is_concrete
-from ..analysis.record import Fate, Record, Request, Site
-from ..analysis.rows import key_text
-from ..analysis.sites import own_site
+from ..analysis.recording.record import Fate, Record, Request, Site
+from ..analysis.views.families import shape_text
+from ..analysis.views.rows import key_text
+from ..analysis.views.sites import own_site
 from ..infer import (
     COUNTER,
     OPAQUE,

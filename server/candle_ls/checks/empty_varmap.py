@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..analysis.flatten import is_untouched
-from ..analysis.record import Record
-from ..analysis.sites import own_site
+from ..analysis.recording.flatten import is_untouched
+from ..analysis.recording.record import Record
+from ..analysis.views.sites import own_site
 from ..infer import RootMade, Training
 from .finding import Finding
 

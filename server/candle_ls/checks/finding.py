@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..analysis.families import numbers_text, segments_of
-from ..analysis.record import Site, Spot
+from ..analysis.recording.record import Site, Spot
+from ..analysis.views.families import numbers_text, segments_of
 from ..project.definitions import Place
 
 Severity = Literal["error", "warning", "information", "hint"]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..analysis.record import Record, Site, Visit, name_spot
-from ..analysis.sites import own_site
+from ..analysis.recording.record import Record, Site, Visit, name_spot
+from ..analysis.views.sites import own_site
 from .finding import Finding
 
 CODE = "load-fails"

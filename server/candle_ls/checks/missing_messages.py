@@ -1,9 +1,9 @@
 """The wording of `missing-tensor`: what the checkpoint lacks, and then the likely cause."""
 
-from ..analysis.families import segments_of, shape_text
 from ..analysis.ledger import Ledger
-from ..analysis.record import Record, Request
-from ..analysis.size import counted
+from ..analysis.recording.record import Record, Request
+from ..analysis.views.families import segments_of, shape_text
+from ..analysis.views.size import counted
 from ..infer import Probe, Query, atoms, show_key
 from .causes import Cause, Causes
 from .finding import Named, listed

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from ..analysis.ledger import Ledger
-from ..analysis.record import Record, Request, Site, Spot, name_spot
-from ..analysis.sites import Placer, common_site
-from ..analysis.trail import pushes_of
+from ..analysis.recording.record import Record, Request, Site, Spot, name_spot
+from ..analysis.views.sites import Placer, common_site
+from ..analysis.views.trail import pushes_of
 from ..infer import Prefix, RootMade, show_key
 from ..syntax import ir
 from .causes import Cause, Causes, Group

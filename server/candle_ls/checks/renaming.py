@@ -5,8 +5,8 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
-from ..analysis.families import HOLE, NUMBER_OR_HOLE, segments_of
 from ..analysis.operands import is_concrete
+from ..analysis.views.families import HOLE, NUMBER_OR_HOLE, segments_of
 from ..checkpoints.model import Stored
 from ..infer import Shape, fits
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Generic, TypeVar
 
 from ..analysis.ledger import ledgers_of
-from ..analysis.record import Record, Site, name_spot, per_record
+from ..analysis.recording.record import Record, Site, name_spot, per_record
 from ..analysis.settings import Level, Settings
-from ..analysis.sites import is_own
+from ..analysis.views.sites import is_own
 from .allow import is_allowed
 from .conditional_tensor import conditional_tensors
 from .config_field import config_fields

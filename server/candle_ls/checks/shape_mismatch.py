@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from ..analysis.families import shape_text
 from ..analysis.ledger import Ledger
-from ..analysis.record import Fate, Request, Site, Spot
-from ..analysis.sites import Placer
-from ..analysis.size import counted
+from ..analysis.recording.record import Fate, Request, Site, Spot
+from ..analysis.views.families import shape_text
+from ..analysis.views.sites import Placer
+from ..analysis.views.size import counted
 from ..infer import Shape, catalog, fits, show, show_key
 from ..syntax import ir
 from .call_text import argument_text, code_of, dimension_spans, text_at

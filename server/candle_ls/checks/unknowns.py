@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ..analysis.configs import is_same_symbol
 from ..analysis.operands import is_settable, operands_of
-from ..analysis.record import Record, Spot
-from ..analysis.sites import is_own, own_site
-from ..analysis.success import is_run_time
+from ..analysis.recording.record import Record, Spot
+from ..analysis.recording.success import is_run_time
+from ..analysis.views.sites import is_own, own_site
 from ..infer import (
     MAX_MEMBERS,
     ConfigRead,

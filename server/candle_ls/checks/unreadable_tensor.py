@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ..analysis.families import shape_text
 from ..analysis.ledger import Ledger
 from ..analysis.readability import whole_file_obstacle
-from ..analysis.record import Request, name_spot
-from ..analysis.sites import Placer, own_site
+from ..analysis.recording.record import Request, name_spot
+from ..analysis.views.families import shape_text
+from ..analysis.views.sites import Placer, own_site
 from ..infer import RootMade, catalog, show
 from .finding import Finding, Named, listed
 

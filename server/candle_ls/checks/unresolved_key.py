@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..analysis.record import Record
-from ..analysis.sites import unresolved_in
+from ..analysis.recording.record import Record
+from ..analysis.views.sites import unresolved_in
 from .finding import Finding, Named
 
 CODE = "unresolved-key"

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ..analysis.record import Record, Seen
-from ..analysis.sites import own_site
+from ..analysis.recording.record import Record, Seen
+from ..analysis.views.sites import own_site
 from ..infer import Lost, Training, carries_builder
 from ..project.definitions import Function
 from .finding import Finding

@@ -7,9 +7,9 @@ from fnmatch import translate
 from glob import escape
 
 from ..analysis.ledger import Ledger
-from ..analysis.record import LIVE, Record, Request, Spot, name_spot
-from ..analysis.rows import key_text
-from ..analysis.sites import Placer, common_site
+from ..analysis.recording.record import LIVE, Record, Request, Spot, name_spot
+from ..analysis.views.rows import key_text
+from ..analysis.views.sites import Placer, common_site
 from .finding import Finding, Named, listed
 from .renaming import Unread, outline
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import cache
 
 from ..analysis.readability import whole_file_obstacle
-from ..analysis.record import LIVE, Fate, Record, Request, Seen, Site, Spot, name_spot
-from ..analysis.rows import key_text
-from ..analysis.sites import own_site
-from ..analysis.success import is_run_time
+from ..analysis.recording.record import LIVE, Fate, Record, Request, Seen, Site, Spot, name_spot
+from ..analysis.recording.success import is_run_time
+from ..analysis.views.rows import key_text
+from ..analysis.views.sites import own_site
 from ..infer import ConfigRead, Guard, Lost, Probe, Root, RootMade, Symbol, Training, atoms, catalog, conj, show
 from .finding import Finding, Named, listed
 from .unknowns import ACCEPT, Explanation, explain, fetch_remedy

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from ..analysis.families import shape_text
-from ..analysis.flatten import is_untouched
 from ..analysis.operands import is_concrete
-from ..analysis.record import Record, Seen
-from ..analysis.sites import own_site
+from ..analysis.recording.flatten import is_untouched
+from ..analysis.recording.record import Record, Seen
+from ..analysis.views.families import shape_text
+from ..analysis.views.sites import own_site
 from ..infer import Key, Shape, Training, fits, members_of, pattern_of, show_key
 from .finding import Finding, Named
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ..analysis.record import Record
-from ..analysis.size import counted
+from ..analysis.recording.record import Record
+from ..analysis.views.size import counted
 from ..infer import conj, show
 from .rules import findings_of, level_of
 from .unverified import CODE as UNVERIFIED

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from ..analysis.ledger import Ledger
-from ..analysis.record import LIVE, Fate, Request
+from ..analysis.recording.record import LIVE, Fate, Request
 from ..syntax.tokens import without_comments
 
 LINEARS = ("linear", "linear_no_bias", "linear_b")

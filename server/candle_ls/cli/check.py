@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..analysis.entries import Order, order_of
+from ..analysis.discovery.entries import Order, order_of
 from ..analysis.ledger import ledgers_of
-from ..analysis.record import Record
-from ..analysis.size import counted
+from ..analysis.recording.record import Record
+from ..analysis.views.size import counted
 from ..checks.finding import SEVERITIES, Finding
 from ..checks.rules import OnePerPlace, reported
 from ..checks.unverified import CODE as UNVERIFIED

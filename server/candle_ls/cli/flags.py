@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..analysis.inputs import HUB, InputError
 from ..analysis.ledger import ledgers_of
-from ..analysis.record import Record
+from ..analysis.recording.record import Record
 from ..analysis.settings import Binding
 from ..analysis.workspace import Workspace, first_few
 from ..checks.config_field import SETTING

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..analysis.rows import Row
+from ..analysis.views.rows import Row
 from .arguments import Options
 from .terminal import Terminal
 

@@ -4,12 +4,12 @@ import json
 from collections import ChainMap
 from collections.abc import Iterator
 
-from ..analysis.entries import Order, order_of
-from ..analysis.families import status_of
+from ..analysis.discovery.entries import Order, order_of
 from ..analysis.inputs import InputError
-from ..analysis.record import Record, name_spot
-from ..analysis.rows import Row, rows_of
-from ..analysis.sites import own_site, unresolved_in
+from ..analysis.recording.record import Record, name_spot
+from ..analysis.views.families import status_of
+from ..analysis.views.rows import Row, rows_of
+from ..analysis.views.sites import own_site, unresolved_in
 from ..ide.summary import fit_of, size_summary
 from ..ide.tree import Node, tree_of
 from ..infer import show

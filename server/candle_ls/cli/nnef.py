@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from ..analysis.inputs import InputError
 from ..analysis.operands import is_concrete, is_settable, operands_of
-from ..analysis.record import Record
-from ..analysis.rows import Row
-from ..analysis.sites import unresolved_in
+from ..analysis.recording.record import Record
+from ..analysis.views.rows import Row
+from ..analysis.views.sites import unresolved_in
 from ..infer import Input, Member, Named, Symbol, atoms, holes_of, members_of, show, show_key
 
 # NNEF 1.0.5, section 3.1

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..analysis.inputs import InputError, read_hub
-from ..analysis.record import Record
+from ..analysis.recording.record import Record
 from ..analysis.session import Session
 from ..analysis.settings import Binding
-from ..analysis.size import counted
+from ..analysis.views.size import counted
 from ..analysis.workspace import entry_problem
 from ..checks.config_field import config_fields
 from ..infer import Lost

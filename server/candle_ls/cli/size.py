@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from ..analysis.families import segments_of
-from ..analysis.record import Record
-from ..analysis.rows import rows_of
-from ..analysis.sites import unresolved_in
-from ..analysis.size import ASSUMED_DTYPE, Amount, Figure, Size, Total, amounts_of, formula, short_bytes, size_of
+from ..analysis.recording.record import Record
+from ..analysis.views.families import segments_of
+from ..analysis.views.rows import rows_of
+from ..analysis.views.sites import unresolved_in
+from ..analysis.views.size import ASSUMED_DTYPE, Amount, Figure, Size, Total, amounts_of, formula, short_bytes, size_of
 from .arguments import Options
 from .key_filter import KeyFilter
 from .selection import Selection

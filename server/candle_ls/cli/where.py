@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..analysis.families import shape_text
-from ..analysis.record import Site
+from ..analysis.recording.record import Site
+from ..analysis.views.families import shape_text
 from ..ide.navigation import Match, find_key, key_in
 from .arguments import Options
 from .key_filter import KeyFilter

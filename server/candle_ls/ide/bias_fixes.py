@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..analysis.record import Request, Site
+from ..analysis.recording.record import Request, Site
 from ..checks.call_text import Span, argument_text
 from ..infer import catalog
 from ..project.definitions import Function

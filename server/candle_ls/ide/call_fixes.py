@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..analysis.record import Request, Site
+from ..analysis.recording.record import Request, Site
 from ..checks.call_text import Span, argument_text, dimension_spans
 from ..project.definitions import Code, Function
 from ..syntax import ir

@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..analysis.inputs import HUB, InputError
-from ..analysis.record import Record
+from ..analysis.recording.record import Record
 from ..analysis.session import Session
 from ..analysis.workspace import Workspace
-from ..checkpoints.hub_source import source_of_url
+from ..checkpoints.hub.source import source_of_url
 from ..checkpoints.model import CheckpointError
 from ..checks.config_field import SETTING
 from ..infer import ConfigRead

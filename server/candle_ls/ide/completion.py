@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ..analysis.families import shape_text
 from ..analysis.ledger import Ledger, ledgers_of
-from ..analysis.record import Record
+from ..analysis.recording.record import Record
 from ..analysis.session import Session
-from ..analysis.size import counted
+from ..analysis.views.families import shape_text
+from ..analysis.views.size import counted
 from ..infer import Key, Prefix, Probe, Root, builders_in, concat, pattern_of, pieces_of
 from ..syntax.unfinished import string_at, with_line_finished
 from .escape import printable, rust_string

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..analysis.record import Record, name_spot
+from ..analysis.recording.record import Record, name_spot
 from ..analysis.session import Session
 from ..analysis.settings import TOOL
 from ..analysis.workspace import Workspace

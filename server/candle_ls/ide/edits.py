@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from ..analysis.record import Site
-from ..analysis.sites import is_own
+from ..analysis.recording.record import Site
+from ..analysis.views.sites import is_own
 from ..project.files import File
 from ..syntax import ir
 from ..syntax.tokens import comment_spans

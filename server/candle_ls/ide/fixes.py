@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..analysis.inputs import InputError
 from ..analysis.ledger import ledgers_of
-from ..analysis.record import Record, Request
+from ..analysis.recording.record import Record, Request
 from ..analysis.session import Session
 from ..analysis.settings import Binding
 from ..analysis.workspace import Workspace

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..analysis.record import Record, Visit
+from ..analysis.recording.record import Record, Visit
 from ..analysis.workspace import Workspace
 from ..infer import LOADS
 from ..project.definitions import Function

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..analysis.families import Family, fold, segments_of, shape_text, status_of
-from ..analysis.record import LIVE, Fate, Record, Request, Seen, Site, name_spot
-from ..analysis.rows import Row, key_text, merged
+from ..analysis.recording.record import LIVE, Fate, Record, Request, Seen, Site, name_spot
+from ..analysis.views.families import Family, fold, segments_of, shape_text, status_of
+from ..analysis.views.rows import Row, key_text, merged
 from ..analysis.workspace import Workspace
 from ..infer import Prefix, Training, builders_in, disj, given, show_key
 from ..project.definitions import Function, Place

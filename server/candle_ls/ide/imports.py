@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..analysis.record import Site
+from ..analysis.recording.record import Site
 from ..project.definitions import Code, Declared, External
 from ..project.modules import Module
 from ..project.names import Definition

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..analysis.families import segments_of, with_holes, without_numbers
-from ..analysis.record import Request, Seen
-from ..analysis.rows import key_text
-from ..analysis.trail import has_prefix
+from ..analysis.recording.record import Request, Seen
+from ..analysis.views.families import segments_of, with_holes, without_numbers
+from ..analysis.views.rows import key_text
+from ..analysis.views.trail import has_prefix
 from ..infer import Key, Loops, Prefix, builders_in, conj, disj, given
 from .usage import Load
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..analysis.inputs import HUB, InputError
-from ..analysis.record import Record
+from ..analysis.recording.record import Record
 from ..analysis.settings import TOOL
 from ..analysis.workspace import Workspace
 from ..project.files import File, Files

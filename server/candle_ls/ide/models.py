@@ -1,6 +1,6 @@
 """The models that a file belongs to, for code lenses and the tree view."""
 
-from ..analysis.record import Record
+from ..analysis.recording.record import Record
 from ..analysis.workspace import Workspace
 from ..project.modules import Module
 

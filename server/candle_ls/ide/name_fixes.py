@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from ..analysis.families import NUMBER_OR_HOLE
-from ..analysis.record import Record, Request, Site
-from ..analysis.trail import depth_of, has_prefix, pushes_of
+from ..analysis.recording.record import Record, Request, Site
+from ..analysis.views.families import NUMBER_OR_HOLE
+from ..analysis.views.trail import depth_of, has_prefix, pushes_of
 from ..checks.call_text import code_of
 from ..checks.renaming import Change
 from ..infer import Builder, Prefix

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..analysis.families import NUMBER_OR_HOLE, segments_of
 from ..analysis.naming import naming_site
-from ..analysis.record import Record, Request, Site
-from ..analysis.rows import Row, merged, rows_of
+from ..analysis.recording.record import Record, Request, Site
+from ..analysis.views.families import NUMBER_OR_HOLE, segments_of
+from ..analysis.views.rows import Row, merged, rows_of
 from ..infer import Symbol, is_numeric, pattern_of, pieces_of, show_key
 from .models import is_chosen
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..analysis.inputs import InputError
 from ..analysis.operands import operands_of
-from ..analysis.record import Record, Request
+from ..analysis.recording.record import Record, Request
 from ..analysis.workspace import Workspace
 from ..checks.finding import Finding
 from ..infer import LOADS, PROBE, Input, LoopIndex, Member, Named, Payload, Symbol, atoms, holes_of, show

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from ..analysis.inputs import HUB
 from ..analysis.ledger import ledgers_of
-from ..analysis.record import Record
-from ..analysis.rows import Row, rows_of
-from ..analysis.size import amounts_of, counted, size_of, summary
+from ..analysis.recording.record import Record
+from ..analysis.views.rows import Row, rows_of
+from ..analysis.views.size import amounts_of, counted, size_of, summary
 from ..checks.verdict import Kind, verdict_of
 from ..infer import add
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from ..analysis.record import Record, Request, Site
+from ..analysis.recording.record import Record, Request, Site
 from ..checks.call_text import code_of, dimension_spans
 from ..checks.weight_layout import LINEARS
 from ..project.definitions import Code, Function

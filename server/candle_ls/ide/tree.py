@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..analysis.families import Family, fold, segments_of, shape_text, status_of
 from ..analysis.naming import module_site, naming_site
-from ..analysis.record import Record, Site
-from ..analysis.rows import Row
-from ..analysis.size import Amount, amounts_of
+from ..analysis.recording.record import Record, Site
+from ..analysis.views.families import Family, fold, segments_of, shape_text, status_of
+from ..analysis.views.rows import Row
+from ..analysis.views.size import Amount, amounts_of
 
 _WORST_FIRST = ("missing", "mismatch", "unreadable", "found")
 

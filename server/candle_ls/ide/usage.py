@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import cast
 
-from ..analysis.record import LIVE, CallPath, Record, Request, Seen, Site, Visit, per_record
+from ..analysis.recording.record import LIVE, CallPath, Record, Request, Seen, Site, Visit, per_record
 from ..infer import Loops, Prefix, Training
 from ..project.definitions import Code
 from ..syntax import ir

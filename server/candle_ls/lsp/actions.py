@@ -9,7 +9,7 @@ from typing import cast
 from lsprotocol import types
 
 from ..analysis.inputs import InputError
-from ..analysis.record import Record
+from ..analysis.recording.record import Record
 from ..analysis.workspace import Workspace
 from ..checks.finding import Finding
 from ..checks.rules import ABOUT_THE_UNKNOWN

@@ -7,7 +7,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from ..analysis.inputs import InputError
-from ..analysis.record import Record
+from ..analysis.recording.record import Record
 from ..analysis.workspace import Workspace
 from ..ide.diagnostics import records_of
 from ..ide.escape import printable

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from ..analysis.record import Record, name_spot
-from ..analysis.rows import rows_of
-from ..analysis.size import short_size, size_of, summary
+from ..analysis.recording.record import Record, name_spot
+from ..analysis.views.rows import rows_of
+from ..analysis.views.size import short_size, size_of, summary
 from ..analysis.workspace import Workspace
 from ..checks.finding import SEVERITIES
 from ..ide.diagnostics import Problem

@@ -2,7 +2,7 @@
 
 from lsprotocol import types
 
-from ..analysis.record import Record, name_spot
+from ..analysis.recording.record import Record, name_spot
 from ..ide.escape import printable, without_markdown
 from ..ide.hints import hints_in
 from ..ide.models import entries_in, models_of

@@ -7,7 +7,7 @@ from pathlib import Path
 from lsprotocol import types
 
 from ..analysis.naming import LAYER_LEAVES
-from ..analysis.record import Record
+from ..analysis.recording.record import Record
 from ..analysis.workspace import Workspace
 from ..ide.escape import printable
 from ..ide.navigation import Match, find_key, key_in, one_for_each_line

@@ -1,4 +1,4 @@
-"""What an evaluation notes down, in order. `analysis.record` flattens it."""
+"""What an evaluation notes down, in order. `analysis.recording` flattens it."""
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field

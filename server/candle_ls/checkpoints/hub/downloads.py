@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from .folders import nearby, read_local
-from .hub_source import COMMIT, HubSource
-from .model import Checkpoint
+from ..folders import nearby, read_local
+from ..model import Checkpoint
+from .source import COMMIT, HubSource
 
 
 def read_downloaded(source: HubSource) -> Checkpoint | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ..infer import (
+from ...infer import (
     Condition,
     Key,
     LoopIndex,
@@ -20,7 +20,7 @@ from ..infer import (
     show,
     show_key,
 )
-from .record import Fate, Record, Request, per_record
+from ..recording.record import Fate, Record, Request, per_record
 
 OPTIONAL = "the checkpoint has it"
 

@@ -4,15 +4,15 @@ import posixpath
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from .choose import CONFIG_NAME, choose_in_tree
-from .hub_cache import HeaderCache
-from .hub_client import HubClient, Listing
-from .hub_source import HubSource
-from .limits import FILES, Budget
-from .messages import naming, quoted
-from .model import Checkpoint, CheckpointError, Stored
-from .safetensors import LENGTH_SIZE, header_length, parse_header
-from .shards import parse_index
+from ..choose import CONFIG_NAME, choose_in_tree
+from ..limits import FILES, Budget
+from ..messages import naming, quoted
+from ..model import Checkpoint, CheckpointError, Stored
+from ..safetensors import LENGTH_SIZE, header_length, parse_header
+from ..shards import parse_index
+from .cache import HeaderCache
+from .client import HubClient, Listing
+from .source import HubSource
 
 # Holds most headers, which then take one request.
 _FIRST_REQUEST_BYTES = 100_000

@@ -11,13 +11,13 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from ..infer import BUILDER, Evaluator, RootMade, catalog
-from ..project.definitions import Function
-from ..project.files import words_of
-from ..project.modules import Module
-from ..project.workspace import Crate, Project
+from ...infer import BUILDER, Evaluator, RootMade, catalog
+from ...project.definitions import Function
+from ...project.files import words_of
+from ...project.modules import Module
+from ...project.workspace import Crate, Project
+from ..recording.record import Record
 from .callers import Callers
-from .record import Record
 
 MAX_CLIMBED = 400  # callers, from one function
 _MAX_CONFIRMED = 4  # entries that are run to see whether a method call is to this method

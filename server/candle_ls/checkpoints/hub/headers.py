@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from .hub_cache import HeaderCache
-from .hub_downloads import download_paths, read_downloaded
-from .hub_source import HubSource, parse_source
-from .messages import naming
-from .model import Checkpoint, CheckpointError
+from ..messages import naming
+from ..model import Checkpoint, CheckpointError
+from .cache import HeaderCache
+from .downloads import download_paths, read_downloaded
+from .source import HubSource, parse_source
 
 
 def read_hub(source: str, *, network: bool, progress: Callable[[str], None] | None = None) -> Checkpoint:
@@ -52,7 +52,7 @@ def _read(source: HubSource, network: bool, progress: Callable[[str], None]) -> 
 
     failure = CheckpointError("not in the Hugging Face cache or the header cache, and the network is not used")
     if network:
-        from .hub_fetch import fetch  # brings in huggingface_hub, which is slow to import
+        from .fetch import fetch  # brings in huggingface_hub, which is slow to import
 
         try:
             return fetch(source, cache, progress)

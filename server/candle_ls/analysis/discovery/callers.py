@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import accumulate, islice, tee
 from typing import NamedTuple
 
-from ..infer import FunctionRef, Paths
-from ..project.definitions import Function, Impl, Trait
-from ..project.modules import Module
-from ..project.workspace import Crate, Project
+from ...infer import FunctionRef, Paths
+from ...project.definitions import Function, Impl, Trait
+from ...project.modules import Module
+from ...project.workspace import Crate, Project
 
 _HANDLES_BUILDER = re.compile(rb"Builder|Content|\bvb|\.pp\(")
 

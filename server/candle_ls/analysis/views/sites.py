@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..infer import (
+from ...infer import (
     OPAQUE,
     Choice,
     Decision,
@@ -26,10 +26,10 @@ from ..infer import (
     pieces_of,
     show_key,
 )
-from ..project.definitions import Declared
-from ..syntax import ir
-from .operands import subject_of
-from .record import Fate, Record, Request, Site, Spot
+from ...project.definitions import Declared
+from ...syntax import ir
+from ..operands import subject_of
+from ..recording.record import Fate, Record, Request, Site, Spot
 
 _MAX_DEPTH, _MAX_SEARCHED = 2, 50  # of the structs and their fields that an argument is searched in
 

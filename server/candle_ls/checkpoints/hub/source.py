@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
-from .model import CheckpointError
-from .shards import stays_inside
+from ..model import CheckpointError
+from ..shards import stays_inside
 
 COMMIT = re.compile(r"[0-9a-f]{40}")
 

@@ -8,7 +8,7 @@ succeed, and is reported as a gap by itself.
 
 from collections.abc import Iterator
 
-from ..infer import (
+from ...infer import (
     LOADS,
     OPAQUE,
     PROBE,
@@ -29,7 +29,7 @@ from ..infer import (
     leaves_of,
     map_atoms,
 )
-from ..project.definitions import Adt
+from ...project.definitions import Adt
 
 _COMMAND_LINE_DERIVES = frozenset({"Parser", "Args", "Subcommand", "StructOpt", "FromArgs"})
 _ENVIRONMENT = ("std::var", "std::var_os", "std::args", "std::args_os")

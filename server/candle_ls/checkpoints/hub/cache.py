@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from .choose import CONFIG_NAME
-from .hub_downloads import read_ref
-from .hub_source import COMMIT, HubSource
-from .model import Checkpoint, Stored
+from ..choose import CONFIG_NAME
+from ..model import Checkpoint, Stored
+from .downloads import read_ref
+from .source import COMMIT, HubSource
 
 _FORMAT_VERSION = 1
 _REF_LIFETIME_SECONDS = 24 * 60 * 60

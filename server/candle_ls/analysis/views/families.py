@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..infer import Loops, Pass, Range, Shape, indices_of, show, show_key
-from .record import Fate
+from ...infer import Loops, Pass, Range, Shape, indices_of, show, show_key
+from ..recording.record import Fate
 from .rows import Row
 
 HOLE = re.compile(r"\{[^{}]*\}")

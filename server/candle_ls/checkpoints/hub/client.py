@@ -11,12 +11,12 @@ from urllib.parse import quote
 from huggingface_hub import constants, errors, get_session, hf_hub_url
 from huggingface_hub.utils import build_hf_headers, httpx  # type: ignore[attr-defined]
 
-from .. import __version__
-from .bounded_json import parse_object
-from .hub_source import COMMIT
-from .limits import JSON_BYTES, Budget
-from .messages import naming
-from .model import CheckpointError
+from ... import __version__
+from ..bounded_json import parse_object
+from ..limits import JSON_BYTES, Budget
+from ..messages import naming
+from ..model import CheckpointError
+from .source import COMMIT
 
 SILENCE_SECONDS = 10.0
 REQUEST_SECONDS = 60.0

@@ -4,9 +4,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..infer import Builder, Prefix, builders_in, show_key
+from ...infer import Builder, Prefix, builders_in, show_key
+from ..recording.record import Record, Request, Seen, per_record
 from .families import segments_of
-from .record import Record, Request, Seen, per_record
 
 
 class Push(NamedTuple):

@@ -11,7 +11,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..infer import (
+from ...infer import (
     Atom,
     Condition,
     ConfigRead,
@@ -26,7 +26,7 @@ from ..infer import (
     implies,
     truth,
 )
-from ..syntax import ir
+from ...syntax import ir
 from .record import Fate, Record, Request, Visit
 
 _PROBE_COST = 1e6  # a read says more than the test in front of it

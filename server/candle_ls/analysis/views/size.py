@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ..checkpoints.dtypes import DTYPES, byte_size
-from ..checkpoints.model import Stored
-from ..infer import (
+from ...checkpoints.dtypes import DTYPES, byte_size
+from ...checkpoints.model import Stored
+from ...infer import (
     COUNTER,
     INDEX,
     USIZE,
@@ -33,7 +33,7 @@ from ..infer import (
     subtract,
     sum_of,
 )
-from .record import Record
+from ..recording.record import Record
 from .rows import Row
 
 ASSUMED_DTYPE = "f32"

@@ -6,8 +6,8 @@ from enum import Enum
 from functools import cached_property, wraps
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from ..checkpoints.model import Checkpoint, Stored
-from ..infer import (
+from ...checkpoints.model import Checkpoint, Stored
+from ...infer import (
     Atom,
     Builder,
     Condition,
@@ -27,9 +27,9 @@ from ..infer import (
     builders_in,
     refs_in,
 )
-from ..project.definitions import Code, Declared, Function, Place
-from ..syntax import ir
-from .settings import Binding, Settings
+from ...project.definitions import Code, Declared, Function, Place
+from ...syntax import ir
+from ..settings import Binding, Settings
 
 E = TypeVar("E", bound=Event, covariant=True)
 View = TypeVar("View")

@@ -5,7 +5,7 @@ Invariant: an event in the record has those of the whole call path, less all tha
 that holds whenever the load succeeds.
 """
 
-from ..infer import (
+from ...infer import (
     LOADS,
     Atom,
     Called,
@@ -38,7 +38,7 @@ from ..infer import (
     show_key,
     truth,
 )
-from ..project.definitions import Function
+from ...project.definitions import Function
 from .blame import FailedVisits, assign_blame
 from .record import Fate, Record, Request, Seen, Site, Visit
 from .success import success_of

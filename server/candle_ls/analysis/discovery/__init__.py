@@ -1,0 +1,1 @@
+"""Finds the entries of a workspace, and the callers of a function."""

@@ -1,0 +1,1 @@
+"""What is derived from a record: rows, families, sizes, sites and trails."""

@@ -1,0 +1,1 @@
+"""Fetches and caches the headers of checkpoints on the Hub."""
