@@ -7,7 +7,7 @@ from ...syntax import ir
 from ..domain.rust_types import Generics
 from ..domain.substitution import Substitution
 from ..domain.symbols import HAS_REFS, VOLATILE, Symbol, Unknown
-from ..domain.values import Closure, Maybe, Value, Values, flags_of
+from ..domain.values import Closure, Maybe, Struct, Value, Values, flags_of, walk
 from ..limits import MAX_OPEN_RECURSION, MAX_RECURSION
 from .events import Called, CallKey, Failure
 from .frame import Frame
@@ -48,12 +48,17 @@ def invoke(
     if outcome.has_events:
         frame.note(node, Called(invocation, outcome.succeeds))
     value = take_back(frame, lent, outcome, propagates) if lent or outcome.cells else outcome.value
-    if flags_of(value) & VOLATILE and not flags_of((args, cells, closure or ())) & VOLATILE:
+    if _is_volatile_data(value) and not flags_of((args, cells, closure or ())) & VOLATILE:
         value = _asked_anew(frame, value)
     if outcome.is_fallible:
         return Maybe(outcome.succeeds, value, True)
     frame.require(outcome.succeeds, panics=True)
     return value
+
+
+def _is_volatile_data(value: Value) -> bool:
+    """A struct is left as it is: a model that holds a timer would otherwise be rebuilt at every call."""
+    return bool(flags_of(value) & VOLATILE) and not any(isinstance(part, Struct) for part in walk(value, VOLATILE))
 
 
 def _asked_anew(frame: Frame, value: Value) -> Value:
