@@ -33,6 +33,7 @@ MAX_SHOWN_LENGTH = 160  # characters of such an expression
 
 # Conditions.
 MAX_DECISION_DEPTH = 300  # atoms on one path of a diagram
+MAX_DECISION_BRANCHING = 40  # nodes beside the longest path, in a diagram that is combined further
 MAX_DECISION_WORK = 400  # pairs of nodes that one `&&` or `||` visits
 
 # Types and documents.

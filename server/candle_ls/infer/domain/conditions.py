@@ -16,7 +16,7 @@ from operator import attrgetter
 from typing import TypeAlias
 from weakref import WeakValueDictionary
 
-from ..limits import MAX_DECISION_DEPTH, MAX_DECISION_WORK
+from ..limits import MAX_DECISION_BRANCHING, MAX_DECISION_DEPTH, MAX_DECISION_WORK
 from .atoms import Atom, Group, Is, Loads, Order, Variant
 from .immutable import immutable
 from .rust_types import BOOL, Type
@@ -41,16 +41,19 @@ class Decision(Symbol):
         "high",
         "low",
         "order",
+        "weight",
     )
 
-    def __init__(self, atom: Atom, high: "Condition", low: "Condition") -> None:
-        self.atom, self.high, self.low, self.order = atom, high, low, atom.order
-        flags, depth = atom.flags, 0
+    def __init__(self, atom: Atom, order: Order, high: "Condition", low: "Condition") -> None:
+        self.atom, self.high, self.low, self.order = atom, high, low, order
+        flags, depth, weight = atom.flags, 0, 1
         for branch in (high, low):
             if isinstance(branch, Decision):
                 flags |= branch.flags
                 depth = max(depth, branch.depth)
+                weight += branch.weight
         self.depth: int = depth + 1
+        self.weight: int = weight  # its nodes, with a shared one counted for each way to it
         self._prepare(flags, atom.size + depth)
         self._negation: Decision | None = None
         self._conjuncts: Guard | None = None
@@ -139,7 +142,7 @@ def _interned(atom: Atom, high: Condition, low: Condition) -> Decision:
     key = atom.order, high, low
     node = _NODES.get(key)
     if node is None:
-        node = _NODES[key] = Decision(atom, high, low)
+        node = _NODES[key] = Decision(atom, key[0], high, low)
     return node
 
 
@@ -194,12 +197,19 @@ def _fold(conditions: Iterable[Condition], deciding: bool) -> Condition:
     done: _Done = {}
     try:
         for node in nodes[1:]:
+            if isinstance(result, Decision) and _is_wide(node, result):
+                raise _TooLarge
             result = _apply(node, result, deciding, done)
             if isinstance(result, Decision) and result.depth > MAX_DECISION_DEPTH:
                 raise _TooLarge
     except _TooLarge:
         return holds(Capped(not deciding, tuple(dict.fromkeys(reversed(nodes)))))
     return result
+
+
+def _is_wide(*nodes: Decision) -> bool:
+    """A long chain of tests is cheap to combine. What branches much is not."""
+    return any(node.weight - node.depth > MAX_DECISION_BRANCHING for node in nodes)
 
 
 def _apply(a: Condition, b: Condition, deciding: bool, done: _Done) -> Condition:
@@ -254,6 +264,8 @@ def under(condition: Decision, guard: Guard) -> Condition:
 
 def restricted(condition: Condition, known: Condition) -> Condition:
     if not isinstance(condition, Decision) or not isinstance(known, Decision):
+        return condition
+    if condition.support.isdisjoint(known.support):
         return condition
     try:
         return _restrict(condition, known, {}, {})
