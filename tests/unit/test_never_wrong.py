@@ -35,6 +35,12 @@ PROGRAMS = {
     "control characters are no whitespace": ("", 'let n = "a\\u{1f}".trim().len();', "2"),
     "a range may end in an array": ("", "let n = (0..[2, 3][1]).count() + (0..[4][0]).count();", "7"),
     "a loop may give an array": ("", "let n = (loop { break [5, 6]; })[1];", "6"),
+    "an f32 between two shortest texts takes the larger": ("", "let n = 16777216f32 / 5.0;", "3355443.3"),
+    "an f32 may become an f64": (
+        "",
+        "let mut v = vec![1f64]; v.insert(0, 0.1f32.into()); let n = v[0];",
+        "0.10000000149011612",
+    ),
     "a failed call keeps what it changed": (
         'fn step(n: &mut usize) -> Result<()> { *n += 1; candle_core::bail!("no") }',
         "let mut n = 0; let _ = step(&mut n);",

@@ -102,7 +102,10 @@ def to_f32(number: float) -> float:
 def _shortest_f32(number: float) -> str:
     if not math.isfinite(number):
         return repr(number)
-    tries = (float(f"{number:.{digits}g}") for digits in range(1, 10))
+    from decimal import ROUND_HALF_UP, Context  # few runs write a float
+
+    # Between two that are equally near, Rust takes the larger.
+    tries = (float(Context(digits, ROUND_HALF_UP).create_decimal_from_float(number)) for digits in range(1, 10))
     return repr(next(short for short in tries if to_f32(short) == number))
 
 

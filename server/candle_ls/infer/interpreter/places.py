@@ -93,7 +93,7 @@ def plain(frame: Frame, value: Value) -> Value:
 
 def _converts_to_itself(value: Value) -> bool:
     declared = type_of(value)
-    return not is_bool(value) and not (declared and isinstance(declared.head, Adt))
+    return not is_bool(value) and not isinstance(head_of(declared), Adt) and head_of(declared) != "f32"
 
 
 def frozen(frame: Frame, value: Value) -> Value:
