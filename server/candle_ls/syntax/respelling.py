@@ -46,7 +46,7 @@ _REJECTED = [
         (rb"(?P<part>~|\$(?=\s*[])},;]))", b"@"),
     )
 ]
-_OPERAND = re.compile(rb"(?:\.\.|break(?:\s+'\w+)?)\s*(?P<part>&\s*mut\b|[-*&]|\s(?=[(\[]))")
+_OPERAND = re.compile(rb"(?:\.\.|break(?:\s+'\w+)?)\s*(?P<part>&\s*mut\b|[-*&]|\s(?=[(\[<]))")
 _UP_TO = re.compile(rb"\.\.=")
 _AFTER_BRACES = re.compile(rb"\}\s+(?=[-*&(\[])")
 _POSTFIX_OR_INFIX = ("binary_expression", "call_expression", "index_expression")
