@@ -41,6 +41,10 @@ PROGRAMS = {
         "let mut v = vec![1f64]; v.insert(0, 0.1f32.into()); let n = v[0];",
         "0.10000000149011612",
     ),
+    "into leaves the type open": ("", "let n: usize = (1, 2).0; let n = n.wrapping_sub(3u8.into()) % 1000;", "614"),
+    "an unknown may be negative": ("", "let n = usize::try_from(other::number()).is_ok();", UNKNOWN),
+    "an index may be 0": ("", "let n = (0..3usize).filter_map(|i| { vb.pp(i); i.checked_div(i) }).count();", "2"),
+    "a break may give a qualified path": ("", "let n = (loop { break <Vec<u8>>::new(); }).len();", "0"),
     "a failed call keeps what it changed": (
         'fn step(n: &mut usize) -> Result<()> { *n += 1; candle_core::bail!("no") }',
         "let mut n = 0; let _ = step(&mut n);",

@@ -10,6 +10,7 @@ from ..domain.arithmetic import is_bool
 from ..domain.comparison import as_maybe
 from ..domain.containers import items_of
 from ..domain.joins import map_choices
+from ..domain.numbers import is_int
 from ..domain.rust_types import Type, head_of
 from ..domain.symbols import HAS_BUILDER, HAS_REFS, HAS_VARIABLE, UNSET, Symbol, Unknown, is_opaque, refuse_speculation
 from ..domain.values import (
@@ -85,7 +86,9 @@ def plain(frame: Frame, value: Value) -> Value:
     if isinstance(value, Ref):
         return plain(frame, load(frame, value))
     if isinstance(value, Pending):
-        return value.source if value.how == "into" and _converts_to_itself(value.source) else value
+        if value.how != "into" or not _converts_to_itself(value.source):
+            return value
+        return int(value.source) if is_int(value.source) else value.source  # its new type is not known
     assert isinstance(value, Choice)
     is_plain = not any(isinstance(one, (Ref, Pending)) for one in value.alternatives)
     return value if is_plain else map_choices(lambda one: plain(frame, one), value)

@@ -9,7 +9,7 @@ from ...domain.formatting import formatted
 from ...domain.joins import map_choices
 from ...domain.numbers import INTEGERS, is_int
 from ...domain.rust_types import Type, head_of
-from ...domain.symbols import HAS_REFS, Symbol
+from ...domain.symbols import HAS_REFS, Symbol, is_opaque
 from ...domain.text import concat
 from ...domain.values import (
     ERROR,
@@ -157,6 +157,8 @@ def _tried(call: BuiltinCall, value: Value, target: Type) -> Value | None:
         return ok(kind(value)) if kind.holds(value) else ERROR
     if kind and isinstance(value, Symbol) and not is_bool(value):
         source = INTEGERS.get(head_of(value.type))
+        if source is None and is_opaque(value):
+            return None
         may_be_negative = source is not None and source.least < kind.least
         return Maybe(not may_be_negative or compare(">=", value, kind.least), cast_scalar(value, kind.__name__), True)
     if isinstance(value, Seq) and size and size.constant is not None:

@@ -10,7 +10,7 @@ from ...domain.float_operations import FLOAT_METHODS
 from ...domain.integer_operations import INTEGER_METHODS, OPERATOR_OF
 from ...domain.numbers import INTEGERS, Char, Int, is_int
 from ...domain.rust_types import head_of
-from ...domain.symbols import Panic, Symbol
+from ...domain.symbols import Panic, Symbol, refuse_speculation
 from ...domain.values import NONE, Compound, Maybe, Value, optional, some
 from ...interpreter.builtins import BuiltinCall
 from ...interpreter.operators import checked
@@ -40,10 +40,11 @@ def _arithmetic(call: BuiltinCall, *numbers: Value) -> Value | None:
 @BUILTINS.method("number", *(f"checked_{name}" for name in OPERATOR_OF if name != "neg"))
 def _checked(call: BuiltinCall, first: Value, second: Value) -> Value | None:
     sign, a, b = OPERATOR_OF[call.name.removeprefix("checked_")], as_scalar(first), as_scalar(second)
+    refuse_speculation(a, b)
     result = compute(sign, a, b)
     if isinstance(result, Panic):
         return NONE
-    if is_int(result):
+    if is_int(result) and is_int(b):
         return some(result) if isinstance(result, Int) or result in _SAME_IN_EVERY_TYPE else None
     kind = INTEGERS.get(head_of(result.type)) if isinstance(result, Symbol) else None
     if kind is None or kind.bits < INTEGERS["u32"].bits or (sign == "-" and kind.least < 0):
