@@ -100,6 +100,11 @@ class Code(Declared):
             self._scopes[number] = self.scope(block.parent).block(block.items, self)
         return self._scopes[number]
 
+    @property
+    def type_parameters(self) -> tuple[Generic, ...]:
+        """Those of its `impl`, and then its own."""
+        return self.owner.generics if self.owner else ()
+
     @cached_property
     def short_name(self) -> str:
         return f"{self.owner.label}::{self.name}" if self.owner else self.name
@@ -111,6 +116,10 @@ class Code(Declared):
 
 
 class Function(Code):
+    @property
+    def type_parameters(self) -> tuple[Generic, ...]:
+        return (*super().type_parameters, *self.signature.generics)
+
     @cached_property
     def signature(self) -> Signature:
         written = declarations.signature(self.item.head)

@@ -61,8 +61,7 @@ def _is_accessor(function: Function) -> bool:
 
 def _is_generic(function: Function) -> bool:
     """What it returns depends on a type parameter or on an associated type."""
-    own = (*function.signature.generics, *(function.owner.generics if function.owner else ()))
-    names, pending = {"Self", *(generic.name for generic in own)}, [function.signature.returns]
+    names, pending = {"Self", *(generic.name for generic in function.type_parameters)}, [function.signature.returns]
     for written in pending:
         pending += written.args
     return any(written.path[0] in names for written in pending)

@@ -1,7 +1,7 @@
 """Calls of the functions in the source."""
 
 from ...project.definitions import Function, Impl
-from ...syntax.declarations import Generic, TypeRef
+from ...syntax.declarations import TypeRef
 from ..domain.rust_types import Generics, Type
 from ..domain.values import Closure, Ref, Value, Values
 from ..limits import MAX_DATA_STEPS, OverLimit
@@ -21,7 +21,7 @@ _CONVERTING_BOUNDS = ("Into", "AsRef", "Borrow")
 def call_body(call: BuiltinCall, function: Function, args: Values, generics: Generics) -> Value:
     """The function is the one that runs, and not a trait's that an implementation replaces."""
     frame, node, written = call.frame, call.node, function.signature
-    if written.generics or (function.owner and function.owner.generics):
+    if function.type_parameters:
         generics += _inferred(call, function, args, generics)
     *declared, returns = frame.evaluator.types.signature(function, generics)
     call.name = function.short_name
@@ -52,19 +52,15 @@ def _passed(frame: Frame, function: Function, arg: Value, written: TypeRef, decl
     if (
         isinstance(arg, Ref)
         and is_concrete(declared)
-        and all(one.name != written.path[0] for one in _own_generics(function))
+        and all(one.name != written.path[0] for one in function.type_parameters)
     ):
         return load(frame, arg)
     return arg
 
 
-def _own_generics(function: Function) -> tuple[Generic, ...]:
-    return (*function.signature.generics, *(function.owner.generics if function.owner else ()))
-
-
 def _inferred(call: BuiltinCall, function: Function, args: Values, known: Generics) -> Generics:
     """The type parameters that the arguments show, and then those that the context does."""
-    own = _own_generics(function)
+    own = function.type_parameters
     converting = (one for one in own if any(bound.path[-1] in _CONVERTING_BOUNDS for bound in one.bounds))
     open_names = {one.name for one in own} - {name for name, _ in known} - {one.name for one in converting}
     found: dict[str, Type] = {}

@@ -162,13 +162,9 @@ class _Lookup:
 
     def _traits_with(self, name: str) -> list[Head]:
         code = self._code
-        declared = (
-            *(code.owner.generics if code.owner else ()),
-            *(code.signature.generics if isinstance(code, Function) else ()),
-        )
         bounds = [
             self._type(bound)
-            for generic in declared
+            for generic in code.type_parameters
             if generic.name == self._path.segments[0]
             for bound in generic.bounds
         ]

@@ -122,8 +122,7 @@ class Types:
         """`Self`, and each type parameter as its bound: all that is known without a caller."""
         if code not in self._own_generics:
             owner, found = code.owner, Generics(())
-            of_function = code.signature.generics if isinstance(code, Function) else ()
-            for generic in (*(owner.generics if owner else ()), *of_function):
+            for generic in code.type_parameters:
                 bound = _main_bound(tuple(self.resolve(one, code.module, found) for one in generic.bounds))
                 found += ((generic.name, bound or ANY),)
             if isinstance(owner, Impl):
