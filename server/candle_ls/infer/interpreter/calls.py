@@ -21,7 +21,7 @@ from ..domain.values import (
     Values,
     carries_builder,
 )
-from ..resolve.inference import array_type, type_of, unify
+from ..resolve.inference import unify_value
 from ..resolve.types import is_plain
 from .builtins import BuiltinCall, apply
 from .conversion import coerce
@@ -75,8 +75,7 @@ def _type_arguments(frame: Frame, constructor: Constructor, given: dict[str, Val
     found = {name: arg for name, arg in zip(names, constructor.type_args, strict=False) if arg}
     for field in constructor.adt.variants[constructor.variant].fields:
         if field.name in given:
-            value = plain(frame, given[field.name])
-            unify(field.type, array_type(value) if len(field.type.args) == 2 else type_of(value), names, found)
+            unify_value(field.type, plain(frame, given[field.name]), names, found)
     return tuple(found.get(name) for name in names)
 
 

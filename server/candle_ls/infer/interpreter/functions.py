@@ -5,7 +5,7 @@ from ...syntax.declarations import TypeRef
 from ..domain.rust_types import Generics, Type
 from ..domain.values import Closure, Ref, Value, Values
 from ..limits import MAX_DATA_STEPS, OverLimit
-from ..resolve.inference import array_type, type_of, unify
+from ..resolve.inference import unify, unify_value
 from ..resolve.types import is_concrete
 from .builtins import BuiltinCall
 from .conversion import coerce
@@ -65,8 +65,7 @@ def _inferred(call: BuiltinCall, function: Function, args: Values, known: Generi
     open_names = {one.name for one in own} - {name for name, _ in known} - {one.name for one in converting}
     found: dict[str, Type] = {}
     for parameter, arg in zip(function.signature.parameters, args, strict=False) if open_names else ():
-        value = plain(call.frame, arg)
-        unify(parameter.type, array_type(value) if len(parameter.type.args) == 2 else type_of(value), open_names, found)
+        unify_value(parameter.type, plain(call.frame, arg), open_names, found)
     if open_names - found.keys() and (expected := call.expected):
         asked: dict[str, Type] = {}
         unify(_with_self_spelt(function, function.signature.returns), expected, open_names, asked)

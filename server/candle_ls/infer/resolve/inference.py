@@ -5,7 +5,6 @@ from collections.abc import Collection
 from ...project.definitions import Trait
 from ...syntax.declarations import SLICE, TUPLE, TypeRef
 from .. import catalog
-from ..domain.containers import length_of
 from ..domain.documents import JSON_VALUE
 from ..domain.numbers import FLOATS, INTEGERS, Char, Float, Int
 from ..domain.rust_types import ANY, BOOL, CHAR, STRING, Type
@@ -79,10 +78,12 @@ def _may_name(name: str, actual: Type) -> bool:
     return name == own or (own == "Vec" and name in (SLICE, "VecDeque"))
 
 
-def array_type(value: Value) -> Type | None:
-    """With its length, which an array's type has and a list's does not."""
-    declared, length = type_of(value), length_of(value) if isinstance(value, Seq) else None
-    return Type("Vec", (declared.arg(0), Type(str(length)))) if declared and length is not None else declared
+def unify_value(written: TypeRef, value: Value, open_names: Collection[str], found: dict[str, Type]) -> None:
+    """The same for a value. Where an array's type is written, the value also says its length."""
+    actual = type_of(value)
+    if actual and isinstance(value, Seq) and len(written.args) == 2:
+        actual = Type("Vec", (actual.arg(0), Type(str(len(value.items)))))
+    unify(written, actual, open_names, found)
 
 
 def may_be(wanted: Type | None, actual: Type | None) -> bool:
