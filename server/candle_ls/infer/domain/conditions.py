@@ -324,21 +324,6 @@ def map_atoms(condition: Condition, replace: Callable[[Atom], Condition], flags:
     return walk(condition)
 
 
-def for_some(condition: Condition, flags: int) -> Condition:
-    """What is still needed where the atoms with these flags may take any value."""
-    done: dict[Decision, Condition] = {}
-
-    def walk(node: Condition) -> Condition:
-        if not isinstance(node, Decision) or not node.flags & flags:
-            return node
-        if node not in done:
-            high, low = walk(node.high), walk(node.low)
-            done[node] = disj([high, low]) if node.atom.flags & flags else either(holds(node.atom), high, low)
-        return done[node]
-
-    return walk(condition)
-
-
 def settled(condition: Condition) -> Condition:
     """With the answers of the reads and probes that have one."""
     if not isinstance(condition, Decision) or not condition.flags & ANSWERED:
