@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...domain.arithmetic import compare, compute
+from ...domain.arithmetic import WIDE_ENOUGH, compare, compute
 from ...domain.comparison import equals
 from ...domain.conditions import Condition, negate
 from ...domain.display import as_scalar
@@ -47,7 +47,7 @@ def _checked(call: BuiltinCall, first: Value, second: Value) -> Value | None:
     if is_int(result) and is_int(b):
         return some(result) if isinstance(result, Int) or result in _SAME_IN_EVERY_TYPE else None
     kind = INTEGERS.get(head_of(result.type)) if isinstance(result, Symbol) else None
-    if kind is None or kind.bits < INTEGERS["u32"].bits or (sign == "-" and kind.least < 0):
+    if kind is None or kind.bits < WIDE_ENOUGH or (sign == "-" and kind.least < 0):
         return None
     fits: Condition = True  # sizes are far from the top of a wide type
     if sign == "-":
