@@ -15,14 +15,39 @@ export interface Row<Data = Model | Node> {
 
 const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
 
+// If the tree changes while VS Code is taking in its top rows, it keeps those rows and never gets their children.
+const SETTLE_MILLISECONDS = 500;
+
 export class TensorTree implements vscode.TreeDataProvider<Row> {
-  readonly onDidChangeTreeData: vscode.Event<void>;
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChangeTreeData = this.changed.event;
+  private shown = "";
+  private shownAt = 0;
+  private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly current: CurrentModels) {
-    this.onDidChangeTreeData = current.onDidChange;
+    current.onDidChange(() => {
+      this.redraw();
+    });
+  }
+
+  private redraw(): void {
+    clearTimeout(this.timer);
+    const wait = this.shownAt + SETTLE_MILLISECONDS - Date.now();
+    if (wait > 0) {
+      this.timer = setTimeout(() => {
+        this.redraw();
+      }, wait);
+    } else if (JSON.stringify(this.current.models) !== this.shown) {
+      this.changed.fire();
+    }
   }
 
   getChildren(parent?: Row): Row[] {
+    if (!parent) {
+      this.shown = JSON.stringify(this.current.models);
+      this.shownAt = Date.now();
+    }
     const children: (Model | Node)[] = parent ? parent.data.children : this.current.models;
     const seen = new Map<string, number>();
     return children.map((data) => {
