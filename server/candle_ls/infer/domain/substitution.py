@@ -57,9 +57,19 @@ class Substitution:
                 return Range(self.scalar(value.start), end, value.item_type)
             case Repeated():
                 return self._repeated(value)
-            case Tensor(shape=tuple() as shape):
-                return Tensor(tuple(map(self.size, shape)), value.variable, value.is_var)
+            case Tensor():
+                return self.tensor(value)
         return map_children(value, self.value)
+
+    def tensor(self, tensor: Tensor) -> Tensor:
+        shape, dtype, strides = tensor.shape, tensor.dtype, tensor.strides
+        if isinstance(shape, tuple):
+            shape = tuple(map(self.size, shape))
+        if isinstance(dtype, Symbol):
+            dtype = self.key(dtype)
+        if isinstance(strides, tuple):
+            strides = tuple(map(self.size, strides))
+        return Tensor(shape, tensor.variable, tensor.is_var, dtype, strides, tensor.device)
 
     def _builder(self, builder: Builder) -> Builder:
         prefix = None if builder.prefix is None else self.key(builder.prefix)

@@ -446,15 +446,24 @@ class Builder(Compound):
 Shape: TypeAlias = tuple[Size, ...]
 
 
+Strides: TypeAlias = Shape | Literal["standard"] | None  # "standard" is row by row with no gaps
+
+
 @immutable
 class Tensor(Compound):
+    """Each part is unknown on its own. A loader's run keeps only the shape and the variable."""
+
     shape: Shape | Symbol  # a symbol where not even the rank is known
     variable: Hashable = None  # the identity of the `Var` whose storage it shares
     is_var: bool = False
+    dtype: str | Symbol | None = None  # as candle prints it: "f32"
+    strides: Strides = None
+    device: str | None = None  # "cpu", "cuda" or "metal"
 
     @property
     def symbols(self) -> tuple[object, ...]:
-        return self.shape if isinstance(self.shape, tuple) else (self.shape,)
+        sizes = self.shape if isinstance(self.shape, tuple) else (self.shape,)
+        return *sizes, self.dtype, *(self.strides if isinstance(self.strides, tuple) else ())
 
     def _find_flags(self) -> int:
         return Compound._find_flags(self) | (0 if self.variable is None else HAS_VARIABLE)
