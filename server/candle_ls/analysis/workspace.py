@@ -31,7 +31,7 @@ class Workspace:
     def __init__(self, files: Files, root: Manifest | Path, inputs: Inputs, pause: Callable[[], None]) -> None:
         self.project = Project(files, root, Builtins(catalog.is_primitive, catalog.is_exported))
         self.inputs = inputs
-        self._paths = Paths(Members())
+        self._paths = Paths(Members(self.project.names))
         self._settings: Settings | None = None
         self._bound: dict[Function, list[Binding]] | None = None
         self._pause = pause

@@ -147,7 +147,7 @@ def _variable(code: Code, slot: int) -> str:
 
 def _evaluated(entry: Function, world: World) -> Invocation:
     """A record is flattened already, so the entry runs again in the world that its binding came to."""
-    return Evaluator(Paths(Members()), LIBRARY, world, lambda: None).run(entry)
+    return Evaluator(Paths(Members(entry.module.crate.project.names)), LIBRARY, world, lambda: None).run(entry)
 
 
 class _EventTree:

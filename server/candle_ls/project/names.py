@@ -39,6 +39,9 @@ class _Found(NamedTuple):
         return _Found(self.definition, _Standing.DISABLED if presence is False else _Standing.UNDECIDED)
 
 
+_CANDLE_NN = External(("candle_nn",))
+
+
 class Builtins(NamedTuple):
     """What the evaluator knows without a source."""
 
@@ -47,9 +50,10 @@ class Builtins(NamedTuple):
 
 
 class Names:
-    def __init__(self, builtins: Builtins, expands_macros: bool = True) -> None:
+    def __init__(self, builtins: Builtins, expands_macros: bool = True, enters_candle_nn: bool = False) -> None:
         self._builtins = builtins
         self._expands_macros = expands_macros
+        self._enters_candle_nn = enters_candle_nn
         self._found: dict[tuple[Module, str, bool, Module], _Found | None] = {}
         self._in_scope: dict[tuple[Module, str, bool], Definition | None] = {}
         self._visiting: set[tuple[Module, str, bool, Module]] = set()
@@ -59,6 +63,12 @@ class Names:
     def without_expansions(self) -> "Names":
         """Sees only the modules and imports that are written out, which is enough to find a macro."""
         names = Names(self._builtins, expands_macros=False)
+        names._aliases = self._aliases
+        return names
+
+    def within_candle_nn(self) -> "Names":
+        """Leads into candle-nn's source even where the catalog could stand in for it. Only that has each `forward`."""
+        names = Names(self._builtins, enters_candle_nn=True)
         names._aliases = self._aliases
         return names
 
@@ -121,8 +131,14 @@ class Names:
         if name in _PRELUDE:
             yield _Found(External((name,)))
 
+    def _crate_named(self, crate: "Crate", name: str) -> Definition | None:
+        found = self._extern(crate, name)
+        if self._enters_candle_nn and found == _CANDLE_NN and (source := crate.package.candle_nn_source):
+            return source.root
+        return found
+
     @staticmethod
-    def _crate_named(crate: "Crate", name: str) -> Definition | None:
+    def _extern(crate: "Crate", name: str) -> Definition | None:
         """`extern crate x as name` at the root is seen in every module."""
         root = crate.root
         for imported, item in root.imports.get(name, ()):

@@ -80,8 +80,13 @@ class Package:
 
     def followed(self, wanted: Dependency) -> Crate | None:
         """A dependency is followed if it is the user's or builds on candle."""
-        if self.is_modelled(wanted.package):
-            return None
+        return None if self.is_modelled(wanted.package) else self._library_of(wanted)
+
+    @cached_property
+    def candle_nn_source(self) -> Crate | None:
+        return self._library_of(self._requirement_of("candle-nn"))
+
+    def _library_of(self, wanted: Dependency) -> Crate | None:
         is_candle_nn = wanted.package == "candle-nn"
         folder = self.candle_nn.folder if is_candle_nn else self.project.sources.resolve(wanted).folder
         if folder is None:

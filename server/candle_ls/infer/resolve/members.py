@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ...project.definitions import Adt, Alias, Code, Function, Impl, Trait
 from ...project.modules import Module
+from ...project.names import Names
 from ...project.workspace import Crate
 from ...syntax import declarations
 from ..domain.rust_types import ANY, Generics, Type
@@ -18,8 +19,8 @@ _DERIVABLE = {"clone": "Clone", "eq": "PartialEq"}
 
 
 class Members:
-    def __init__(self) -> None:
-        self.types = Types(self._associated_type)
+    def __init__(self, names: Names) -> None:
+        self.types = Types(names, self._associated_type)
         self._candidates: dict[tuple[Head, str, Crate, bool], list[Candidate]] = {}
         self._found: dict[tuple[Type, str, Crate, Head | None], list[Code]] = {}
         self._impls: dict[tuple[Crate, Adt | Trait | None, str], list[Impl]] = {}
@@ -120,7 +121,7 @@ class Members:
     def is_in_scope(self, member: Code, scope: Module) -> bool:
         """Whether its trait is."""
         trait = self.trait_of(member)
-        return isinstance(trait, Trait) and scope.crate.project.names.resolve(scope, (trait.name,), False)[0] is trait
+        return isinstance(trait, Trait) and self.types.names.resolve(scope, (trait.name,), False)[0] is trait
 
     def generics_for(self, member: Code | Alias, owner: Type) -> Generics:
         """What `Self` and the implementation's type parameters are, for a member that is reached through a type."""

@@ -96,7 +96,7 @@ class _Lookup:
             return self._qualified(path.owner)
         if bound := next((bound for name, bound in self._generics if name == segments[0]), None):
             return self._of_parameter(bound)
-        names = self._scope.crate.project.names
+        names = self._members.types.names
         found, rest = names.resolve(self._scope, segments, True)
         if (found is None and len(segments) == 1) or (isinstance(found, External) and len(found.path) == 1):
             # A struct with named fields, and an alias, are names of types alone.

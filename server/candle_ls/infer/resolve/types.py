@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from ...project.definitions import Adt, Alias, Code, External, Function, Impl, Trait
 from ...project.modules import Module
+from ...project.names import Names
 from ...syntax import declarations
 from ...syntax.declarations import BOUNDS, SLICE, TUPLE, Generic, Segments, TypeRef
 from .. import catalog
@@ -76,7 +77,8 @@ def is_concrete(declared: Type | None) -> bool:
 class Types:
     """`associated` gives the type that an implementation for a type names so, as in `T::Item`."""
 
-    def __init__(self, associated: AssociatedType) -> None:
+    def __init__(self, names: Names, associated: AssociatedType) -> None:
+        self.names = names
         self._associated = associated
         self._resolved: dict[tuple[TypeRef, Module, Generics], Type | None] = {}
         self._holds: dict[Adt, int] = {}
@@ -103,7 +105,7 @@ class Types:
         args = tuple(self.resolve(arg, scope, generics, depth + 1) for arg in written.args)
         if path[0] == BOUNDS:
             return _main_bound(args)
-        found, rest = scope.crate.project.names.resolve(scope, path, False)
+        found, rest = self.names.resolve(scope, path, False)
         if isinstance(found, Alias) and not rest:
             parameters, target = declarations.declared_type(found.item.head)
             return self.resolve(target, found.module, _paired(parameters, args), depth + 1)

@@ -72,9 +72,7 @@ def _path_in(text: str) -> TypeRef:
 def _function(frame: Frame, adt: Adt, written: TypeRef, returns: Type | None) -> FunctionRef | None:
     """Its type parameters are those that the path gives, and then those that its result shows."""
     members, path = frame.evaluator.members, written.path
-    found, rest = (
-        (adt, path[1:]) if path[0] == "Self" else adt.module.crate.project.names.resolve(adt.module, path, True)
-    )
+    found, rest = (adt, path[1:]) if path[0] == "Self" else members.types.names.resolve(adt.module, path, True)
     if isinstance(found, Adt) and len(rest) == 1:
         found = members.function(Type(found), rest[0], adt.module.crate)
     if not isinstance(found, Function):
