@@ -38,6 +38,11 @@ class BuiltinCall:
         """The type that its context asks for."""
         return self.frame.resolve(self.written.expected) if self.written and self.written.expected else None
 
+    @property
+    def propagates(self) -> bool:
+        """Whether the caller does not go on after an error."""
+        return self.written is not None and self.written.propagates
+
     def call(self, callee: Value, *args: Value) -> Value:
         return self.frame.call(self.node, callee, *args)
 

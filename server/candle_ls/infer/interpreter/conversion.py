@@ -33,10 +33,10 @@ from ..domain.values import (
     some,
 )
 from ..resolve.inference import may_be, receiver_type, type_of
-from ..resolve.types import is_concrete
+from ..resolve.types import is_actual, is_concrete
 from .frame import Frame
 from .parts import dereferenced, instantiate
-from .places import escape, new_shared
+from .places import new_shared, unknown_from
 
 _MAX_DEFAULT_ARRAY = 32  # as in std
 _DEFAULTS: dict[object, Value] = {
@@ -104,16 +104,12 @@ def _coerce_known(frame: Frame, node: ir.Located, value: Value, declared: Type) 
 
 def _with_type_args(frame: Frame, node: ir.Located, value: Struct, declared: Type) -> Struct:
     known = Type(value.kind, value.type_args)
-    args = tuple(known.arg(n) or (arg if _is_actual(arg) else None) for n, arg in enumerate(declared.args))
+    args = tuple(known.arg(n) or (arg if is_actual(arg) else None) for n, arg in enumerate(declared.args))
     if args == value.type_args or len(args) < len(value.type_args):
         return value
     fields = frame.evaluator.types.fields(Type(value.kind, args), value.variant).values()
     values = tuple(settled_as(frame, node, part, one) for part, one in zip(value.values, fields, strict=False))
     return evolve(value, values=values, type_args=args)  # type: ignore[misc]
-
-
-def _is_actual(declared: Type | None) -> bool:
-    return declared is not None and (is_concrete(declared) or declared.constant is not None)
 
 
 def settled_as(frame: Frame, node: ir.Located, value: Value, declared: Type | None) -> Value:
@@ -129,9 +125,7 @@ def _coerce_to_adt(frame: Frame, node: ir.Located, value: Value, declared: Type)
         return coerce(frame, node, inner, declared)
     if carries_builder(value):
         return value
-    reason = f"a conversion to `{declared.head.name}`"
-    escape(frame, node, (value,), reason)
-    return frame.unknown(node, reason, declared)
+    return unknown_from(frame, node, (value,), f"a conversion to `{declared.head.name}`", declared)
 
 
 def settle_into(frame: Frame, node: ir.Located, pending: Pending, declared: Type) -> Value:
@@ -139,8 +133,7 @@ def settle_into(frame: Frame, node: ir.Located, pending: Pending, declared: Type
         converted = converted_value(frame, node, source, declared)
         if converted is not None:
             return converted
-        escape(frame, node, (source,), "a conversion that is not followed")
-        return frame.unknown(node, "a conversion that is not followed", declared)
+        return unknown_from(frame, node, (source,), "a conversion that is not followed", declared)
 
     return frame.each_choice(pending.source, settle)
 

@@ -6,7 +6,7 @@ from ..domain.rust_types import Generics, Type
 from ..domain.values import Closure, Ref, Value, Values
 from ..limits import MAX_DATA_STEPS, OverLimit
 from ..resolve.inference import unify, unify_value
-from ..resolve.types import is_concrete
+from ..resolve.types import is_actual, is_concrete
 from .builtins import BuiltinCall
 from .conversion import coerce
 from .following import Interest, interest_in
@@ -32,12 +32,11 @@ def call_body(call: BuiltinCall, function: Function, args: Values, generics: Gen
     interest = interest_in(frame, function, args, declared, returns)
     if interest is not Interest.NONE:
         given = tuple([coerce(frame, node, arg, one) for arg, one in zip(args, declared, strict=True)])
-        propagates = call.written is not None and call.written.propagates
         try:
             if interest is Interest.LOADS:
-                return invoke(frame, node, function, given, generics, None, propagates)
+                return invoke(frame, node, function, given, generics, None, call.propagates)
             with frame.evaluator.budget.allowance(MAX_DATA_STEPS):
-                return invoke(frame, node, function, given, generics, None, propagates)
+                return invoke(frame, node, function, given, generics, None, call.propagates)
         except OverLimit as limit:
             if not limit.is_local:
                 raise
@@ -69,7 +68,7 @@ def _inferred(call: BuiltinCall, function: Function, args: Values, known: Generi
     if open_names - found.keys() and (expected := call.expected):
         asked: dict[str, Type] = {}
         unify(_with_self_spelt(function, function.signature.returns), expected, open_names, asked)
-        found = {name: one for name, one in asked.items() if is_concrete(one) or one.constant is not None} | found
+        found = {name: one for name, one in asked.items() if is_actual(one)} | found
     return tuple(found.items())
 
 

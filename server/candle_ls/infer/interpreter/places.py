@@ -258,3 +258,11 @@ def escape(frame: Frame, node: ir.Located, values: Values, taker: str, quiet: bo
     """For values that go where they are not followed."""
     note_lost(frame, node, values, taker, quiet)
     forget(frame, values, f"a value that is changed by {taker}")
+
+
+def unknown_from(
+    frame: Frame, node: ir.Located, values: Values, taker: str, declared: Type | None = None, quiet: bool = False
+) -> Unknown:
+    """The result of something that takes these values and is not followed."""
+    escape(frame, node, values, taker, quiet)
+    return frame.unknown(node, taker, declared)

@@ -15,7 +15,7 @@ from ..domain.values import Builder, Iter, Range, Ref, Repeated, Seq, Stage, Ste
 from ..limits import MAX_GUARDED_ITEMS, MAX_ITEMS
 from .frame import Frame
 from .parts import item_of
-from .places import escape, load
+from .places import load, unknown_from
 
 # "advance" is a `skip` over items that have been taken already.
 _BY_POSITION = frozenset({"map", "enumerate", "zip", "rev", "skip", "advance", "take", "step_by", "cycle"})
@@ -77,9 +77,8 @@ def view_of(frame: Frame, node: ir.Located, iterable: Value) -> View:
 
 
 def unknown_items(frame: Frame, node: ir.Located, iterable: Value) -> Symbol:
-    reason = "an iterator that is not followed"
-    escape(frame, node, (iterable,), reason, quiet=isinstance(iterable, Builder))
-    return frame.unknown(node, reason)
+    is_a_map = isinstance(iterable, Builder)
+    return unknown_from(frame, node, (iterable,), "an iterator that is not followed", quiet=is_a_map)
 
 
 def _range_view(span: Range) -> View:

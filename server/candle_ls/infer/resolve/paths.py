@@ -15,12 +15,12 @@ from ..domain.values import NONE, BuiltinRef, Constructor, FunctionRef, Struct, 
 from .members import Head, Members
 from .types import POINTERS, canonical
 
-ORDERINGS = {name: Struct("Ordering", name) for name in ("Less", "Equal", "Greater")}
+ORDERING_VARIANTS = {name: Struct("Ordering", name) for name in ("Less", "Equal", "Greater")}
 _CONSTANTS: dict[str, Value] = {
     "None": NONE,
     "Option::None": NONE,
     "PhantomData": (),
-    **{f"Ordering::{name}": value for name, value in ORDERINGS.items()},
+    **{f"Ordering::{name}": value for name, value in ORDERING_VARIANTS.items()},
     **{f"{name}::MAX": kind(kind.most) for name, kind in INTEGERS.items()},
     **{f"{name}::MIN": kind(kind.least) for name, kind in INTEGERS.items()},
     **{f"{name}::BITS": INTEGERS["u32"](kind.bits) for name, kind in INTEGERS.items()},

@@ -74,6 +74,11 @@ def is_concrete(declared: Type | None) -> bool:
     return isinstance(head, Adt) or (head in _PLAIN and head != "Iterator") or head.startswith("candle_")
 
 
+def is_actual(declared: Type | None) -> bool:
+    """Whether it can be the argument of a type parameter or of a const parameter."""
+    return declared is not None and (is_concrete(declared) or declared.constant is not None)
+
+
 class Types:
     """`associated` gives the type that an implementation for a type names so, as in `T::Item`."""
 

@@ -145,7 +145,7 @@ def _try_from(call: BuiltinCall, value: Value) -> Value | None:
 def _try_into(call: BuiltinCall, value: Value) -> Value | None:
     if call.expected and (target := call.expected.arg(0)):
         return _tried(call, value, target)
-    is_taken_to_fit = call.written is not None and call.written.propagates and not is_users(value)
+    is_taken_to_fit = call.propagates and not is_users(value)
     return ok(Pending("into", value)) if is_taken_to_fit and not (is_int(value) and value < 0) else None
 
 

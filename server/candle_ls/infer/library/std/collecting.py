@@ -17,7 +17,7 @@ from ...interpreter.frame import Frame
 from ...interpreter.iteration import collected, drive, pushed, staged
 from ...interpreter.loops import Loop, is_not_empty
 from ...interpreter.parts import field_of, opened
-from ...interpreter.places import escape, load, plain, store
+from ...interpreter.places import escape, load, plain, store, unknown_from
 from ...interpreter.table import Builtins
 from ...interpreter.views import has_effects
 from ...resolve.types import is_concrete
@@ -31,13 +31,12 @@ BUILTINS = Builtins()
 def _collect(call: BuiltinCall, source: Value) -> Value:
     frame, iterator = call.frame, iterator_of(call, source)
     target = VEC if call.name == "collect_vec" else call.generic or call.owner or call.expected
-    propagates = call.written is not None and call.written.propagates
-    stops_early = head_of(target) == "Option" or (head_of(target) == "Result" and not propagates)
+    stops_early = head_of(target) == "Option" or (head_of(target) == "Result" and not call.propagates)
     items = until_absent(call, iterator) if stops_early else collected(frame, call.node, iterator)
 
     def into(one: Value) -> Value:
         first = next(iter(children_of(one)), None)
-        if target is None and propagates and isinstance(first, Maybe) and first.is_result:
+        if target is None and call.propagates and isinstance(first, Maybe) and first.is_result:
             return _into(frame, call.node, one, Type("Result"))
         return _into(frame, call.node, one, target)
 
@@ -89,8 +88,7 @@ def _into(frame: Frame, node: ir.Located, items: Value, target: Type | None) -> 
     known = items_of(items)
     if head == "String" and known is not None:
         return map_choices(lambda *parts: concat(map(formatted, parts)), *(plain(frame, item) for item in known))
-    escape(frame, node, (items,), "a collection that is not followed")
-    return frame.unknown(node, "a collection that is not followed", target)
+    return unknown_from(frame, node, (items,), "a collection that is not followed", target)
 
 
 def as_table(frame: Frame, node: ir.Located, items: Value, target: Type) -> Value:
@@ -103,9 +101,7 @@ def as_table(frame: Frame, node: ir.Located, items: Value, target: Type) -> Valu
     # Of two values for one key the later stays, and a `HashMap` does not say which that is.
     is_arbitrary = isinstance(items, Seq) and items.is_shuffled and not is_set and len(entries) < len(items.items)
     table = None if known is None or is_arbitrary else table_of(entries, is_set, str(target.head).startswith("Hash"))
-    if table is None:
-        escape(frame, node, (items,), "a map whose keys are not known")
-    return table or frame.unknown(node, "a map whose keys are not known", target)
+    return table or unknown_from(frame, node, (items,), "a map whose keys are not known", target)
 
 
 def transposed(frame: Frame, items: Value) -> Maybe:

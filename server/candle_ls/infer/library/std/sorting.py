@@ -15,11 +15,11 @@ from ...interpreter.iteration import collected
 from ...interpreter.operators import is_users
 from ...interpreter.places import frozen
 from ...interpreter.table import Builtins
-from ...resolve.paths import ORDERINGS
+from ...resolve.paths import ORDERING_VARIANTS
 
 BUILTINS = Builtins()
 _SIGNS = {"Less": -1, "Equal": 0, "Greater": 1}
-_BY_SIGN = {sign: ORDERINGS[name] for name, sign in _SIGNS.items()}
+_BY_SIGN = {sign: ORDERING_VARIANTS[name] for name, sign in _SIGNS.items()}
 _MAX_SORTED = 256  # items, where a closure compares them
 
 

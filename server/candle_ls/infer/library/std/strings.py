@@ -188,10 +188,8 @@ def _around_holes(name: str, pieces: tuple[Key, ...], args: Values) -> Value | N
 @BUILTINS.method("text", "parse")
 def _parse(call: BuiltinCall, text: Key) -> Value:
     target = call.generic or (call.expected and call.expected.arg(0))
-    if target is None and isinstance(text, str):
-        is_taken_to_fit = call.written is not None and call.written.propagates
-        if is_taken_to_fit or _FITS_EVERY_NUMBER.fullmatch(text):
-            return ok(Pending("parse", text))
+    if target is None and isinstance(text, str) and (call.propagates or _FITS_EVERY_NUMBER.fullmatch(text)):
+        return ok(Pending("parse", text))
     return _parsed(call.frame, call.node, text, target)
 
 
