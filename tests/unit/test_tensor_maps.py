@@ -89,3 +89,14 @@ def test_tensor_that_is_replaced_in_place_has_its_new_shape(crate, edit, stored,
     demo = crate(source.replace('vb.get(4, "gain")', 'vb.get((2, 3), "gain")?; vb.get((5, 1), "shift")'))
     write_hollow_checkpoint(demo.folder / "edited.safetensors", stored)
     assert demo.verdicts()[0] == status
+
+
+def test_name_in_a_rekeyed_map_is_not_listed_as_certain(crate):
+    source = """fn load() -> Result<()> {
+        let stored = candle_core::safetensors::load("model.safetensors", &Device::Cpu)?;
+        let renamed = stored.into_iter().map(|(key, tensor)| (key.replace("encoder.", ""), tensor)).collect();
+        VarBuilder::from_tensors(renamed, DType::F32, &Device::Cpu).get(1, "w")?;
+        Ok(())
+    }"""
+    [tensor] = crate(source, checkpoint={"encoder.w": [1]}).tensors()
+    assert (tensor["key"], tensor["when"]) == ("w", "the code that makes the map of tensors keeps this name")

@@ -23,6 +23,7 @@ from ...infer import (
 from ..recording.record import Fate, Record, Request, per_record
 
 OPTIONAL = "the checkpoint has it"
+SAME_NAME = "the code that makes the map of tensors keeps this name"
 
 
 @dataclass(slots=True, eq=False)
@@ -42,6 +43,8 @@ class Row:
         parts = [] if self.condition is True else [show(self.condition)]
         if self.is_optional:
             parts.append(OPTIONAL)
+        if self.first.root.backing == "edited":
+            parts.append(SAME_NAME)
         return ", and ".join(parts) or None
 
     def members(self) -> list[str]:
