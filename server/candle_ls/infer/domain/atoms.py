@@ -17,11 +17,7 @@ Order = tuple[Group, str]
 class Atom(Symbol):
     """Atoms are ordered by their text, so that a diagram does not depend on the order in which they were met."""
 
-    __slots__ = ("_order",)
-
-    def _prepare(self, flags: int, size: int = 1) -> None:
-        super()._prepare(flags, size)
-        self._order: Order | None = None
+    __slots__ = ()
 
     @property
     def type(self) -> Type | None:
@@ -31,13 +27,7 @@ class Atom(Symbol):
     def precedence(self) -> int:
         return COMPARISON
 
-    @property
-    def order(self) -> Order:
-        if self._order is None:
-            self._order = self._find_order()
-        return self._order
-
-    def _find_order(self) -> Order:
+    def find_order(self) -> Order:
         return (self.text, hash(self)), ""
 
     @property
@@ -84,7 +74,7 @@ class Is(Atom):
     def constant_text(self) -> str:
         return self.constant.name if isinstance(self.constant, Variant) else show_scalar(self.constant)
 
-    def _find_order(self) -> Order:
+    def find_order(self) -> Order:
         return (self.subject.text, hash((Is, self.subject))), f"{self.constant_text} {hash(self.constant)}"
 
     def render(self) -> str:
@@ -147,7 +137,7 @@ class Query(Atom):
     def answer(self) -> bool | None:
         return False if self.fails else None
 
-    def _find_order(self) -> Order:
+    def find_order(self) -> Order:
         return (show_key(self.key), hash(self)), type(self).__name__
 
 

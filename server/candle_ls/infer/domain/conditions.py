@@ -14,7 +14,7 @@ last invariant.
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from typing import TypeAlias
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from ..limits import MAX_DECISION_BRANCHING, MAX_DECISION_DEPTH, MAX_DECISION_WORK
 from .atoms import Atom, Group, Is, Loads, Order, Variant
@@ -26,6 +26,7 @@ _MAX_SPLIT_DEPTH = 24  # of a diagram whose conjuncts are sought beyond its firs
 _MAX_SHOWN_PARTS = 20
 # Larger parts of a guard, and more of them, seldom decide a test and are slow to combine.
 _MAX_FACT_DEPTH, _MAX_FACTS = 8, 4
+_MIN_SWEPT = 10_000  # entries in the table of nodes
 _ORDER = attrgetter("order")
 
 
@@ -48,10 +49,11 @@ class Decision(Symbol):
         self.atom, self.high, self.low, self.order = atom, high, low, order
         flags, depth, weight = atom.flags, 0, 1
         for branch in (high, low):
-            if isinstance(branch, Decision):
+            if type(branch) is Decision:
                 flags |= branch.flags
-                depth = max(depth, branch.depth)
                 weight += branch.weight
+                if branch.depth > depth:
+                    depth = branch.depth
         self.depth: int = depth + 1
         self.weight: int = weight  # its nodes, with a shared one counted for each way to it
         self._prepare(flags, atom.size + depth)
@@ -92,7 +94,7 @@ class Decision(Symbol):
             return " && ".join(_conjunct_texts(conjuncts(self)[:_MAX_SHOWN_PARTS]))
         options = [_negated(part) for part in conjuncts(_negated(self))]
         if len(options) == 1:
-            test = holds(self.atom)
+            test = _test_of(self)
             cases = conj([test, self.high]), conj([_negated(test), self.low])
             if implies(self.low, self.high):
                 cases = conj([test, given(self.high, [negate(self.low)])]), self.low
@@ -106,7 +108,34 @@ Condition: TypeAlias = bool | Decision
 Guard: TypeAlias = tuple[Decision, ...]  # all of them hold
 _Done: TypeAlias = dict[tuple[Decision, Decision], Condition]
 
-_NODES: WeakValueDictionary[tuple[Order, Condition, Condition], Decision] = WeakValueDictionary()
+
+class _Nodes:
+    """Every live node, held weakly. Sweeping out the dead now and then costs far less than a callback for each.
+
+    A node keeps its branches alive, so their ids are not used again while it can be found under them.
+    """
+
+    def __init__(self) -> None:
+        self._table: dict[tuple[Order, int, int], ref[Decision]] = {}
+        self._next_sweep = _MIN_SWEPT
+
+    def interned(self, atom: Atom, order: Order, high: Condition, low: Condition) -> Decision:
+        key = order, id(high), id(low)
+        known = self._table.get(key)
+        node = None if known is None else known()
+        if node is None:
+            node = Decision(atom, order, high, low)
+            self._table[key] = ref(node)
+            if len(self._table) > self._next_sweep:
+                self._sweep()
+        return node
+
+    def _sweep(self) -> None:
+        self._table = {key: known for key, known in self._table.items() if known() is not None}
+        self._next_sweep = max(2 * len(self._table), _MIN_SWEPT)
+
+
+_interned = _Nodes().interned
 
 
 @immutable
@@ -135,19 +164,17 @@ class _TooLarge(Exception):
 
 
 def holds(atom: Atom) -> Decision:
-    return _interned(atom, True, False)
+    return _interned(atom, atom.find_order(), True, False)
 
 
-def _interned(atom: Atom, high: Condition, low: Condition) -> Decision:
-    key = atom.order, high, low
-    node = _NODES.get(key)
-    if node is None:
-        node = _NODES[key] = Decision(atom, key[0], high, low)
-    return node
+def _test_of(node: Decision) -> Decision:
+    """That its first atom holds."""
+    return _interned(node.atom, node.order, True, False)
 
 
-def _node(atom: Atom, high: Condition, low: Condition) -> Condition:
-    return low if high is _if_true(low, atom.order) else _interned(atom, high, low)
+def _node(top: Decision, high: Condition, low: Condition) -> Condition:
+    """With the first atom of `top`."""
+    return low if high is _if_true(low, top.order) else _interned(top.atom, top.order, high, low)
 
 
 def _if_true(condition: Condition, order: Order) -> Condition:
@@ -169,7 +196,7 @@ def negate(condition: Condition) -> Condition:
 
 def _negated(node: Decision) -> Decision:
     if node._negation is None:
-        node._negation = _interned(node.atom, negate(node.high), negate(node.low))
+        node._negation = _interned(node.atom, node.order, negate(node.high), negate(node.low))
         node._negation._negation = node
     return node._negation
 
@@ -197,7 +224,7 @@ def _fold(conditions: Iterable[Condition], deciding: bool) -> Condition:
     done: _Done = {}
     try:
         for node in nodes[1:]:
-            if isinstance(result, Decision) and _is_wide(node, result):
+            if isinstance(result, Decision) and (_is_wide(node) or _is_wide(result)):
                 raise _TooLarge
             result = _apply(node, result, deciding, done)
             if isinstance(result, Decision) and result.depth > MAX_DECISION_DEPTH:
@@ -207,9 +234,9 @@ def _fold(conditions: Iterable[Condition], deciding: bool) -> Condition:
     return result
 
 
-def _is_wide(*nodes: Decision) -> bool:
+def _is_wide(node: Decision) -> bool:
     """A long chain of tests is cheap to combine. What branches much is not."""
-    return any(node.weight - node.depth > MAX_DECISION_BRANCHING for node in nodes)
+    return node.weight - node.depth > MAX_DECISION_BRANCHING
 
 
 def _apply(a: Condition, b: Condition, deciding: bool, done: _Done) -> Condition:
@@ -222,7 +249,9 @@ def _apply(a: Condition, b: Condition, deciding: bool, done: _Done) -> Condition
     if a._negation is b:
         return deciding
     if a.depth == 1 and a.order[0] < b.order[0]:  # the usual case: one more test on top
-        return _interned(a.atom, deciding, b) if a.high is deciding else _interned(a.atom, b, deciding)
+        if a.high is deciding:
+            return _interned(a.atom, a.order, deciding, b)
+        return _interned(a.atom, a.order, b, deciding)
     result = done.get((a, b))
     if result is None:
         if len(done) > MAX_DECISION_WORK:
@@ -230,7 +259,7 @@ def _apply(a: Condition, b: Condition, deciding: bool, done: _Done) -> Condition
         top = a if a.order <= b.order else b
         high = _apply(_if_true(a, top.order), _if_true(b, top.order), deciding, done)
         low = _apply(_if_false(a, top.order), _if_false(b, top.order), deciding, done)
-        result = done[a, b] = _node(top.atom, high, low)
+        result = done[a, b] = _node(top, high, low)
     return result
 
 
@@ -294,7 +323,7 @@ def _restrict(node: Condition, care: Condition, done: _Done, unions: _Done) -> C
             result = _restrict(node, _apply(high_care, low_care, True, unions), done, unions)
         else:
             high = _restrict(_if_true(node, order), high_care, done, unions)
-            result = _node(top.atom, high, _restrict(_if_false(node, order), low_care, done, unions))
+            result = _node(top, high, _restrict(_if_false(node, order), low_care, done, unions))
         done[node, care] = result
     return result
 
@@ -373,7 +402,7 @@ def conjuncts(condition: Condition) -> Guard:
 
 def _split(rest: Condition) -> Iterator[Decision]:
     while isinstance(rest, Decision):
-        test = holds(rest.atom)
+        test = _test_of(rest)
         if rest.low is False and isinstance(rest.atom, Capped) and rest.atom.is_conjunction:
             yield from (part for operand in rest.atom.operands for part in conjuncts(operand))
             rest = rest.high
@@ -409,7 +438,7 @@ def _forced(node: Condition, done: dict[Decision, frozenset[Decision]]) -> froze
     if not isinstance(node, Decision):
         return frozenset()
     if node not in done:
-        test = holds(node.atom)
+        test = _test_of(node)
         if node.low is False:
             done[node] = _forced(node.high, done) | {test}
         elif node.high is False:
