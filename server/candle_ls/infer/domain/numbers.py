@@ -8,9 +8,8 @@ import math
 import struct
 from typing import ClassVar, TypeGuard
 
-from attrs import field
+from attrs import field, frozen
 
-from .immutable import immutable
 from .rust_types import Type
 
 
@@ -59,7 +58,7 @@ class Char(str):
     __slots__ = ()
 
 
-@immutable
+@frozen(repr=False, weakref_slot=False, getstate_setstate=False)
 class Float:
     """A literal may still turn out to be either type, so it is computed as both until something settles it."""
 

@@ -79,7 +79,7 @@ class Substitution:
     def _repeated(self, value: Repeated) -> Value:
         """Its own index is bound inside it."""
         old = value.index
-        new = evolve(old, start=self.size(old.start), end=None if old.end is None else self.size(old.end))  # type: ignore[misc]
+        new = evolve(old, start=self.size(old.start), end=None if old.end is None else self.size(old.end))
         inner = Substitution(lambda leaf: new if leaf == old else self._replace(leaf), self._flags | INDEX)
         return Repeated(new, inner.value(value.item))
 

@@ -12,7 +12,7 @@ from attrs import evolve, field
 
 from ...project.definitions import Code
 from ..limits import MAX_SHOWN_LENGTH, MAX_SYMBOL_SIZE
-from .immutable import immutable
+from .immutable import Immutable, immutable
 from .numbers import Char, Float
 from .rust_types import STRING, USIZE, Type
 
@@ -39,7 +39,7 @@ _INFIX = {"|": 4, "^": 5, "&": 6, "<<": 7, ">>": 7, "+": SUM, "-": SUM, "*": PRO
 _MAX_LISTED = 12
 
 
-class Symbol:
+class Symbol(Immutable):
     __slots__ = ("_text", "as_key", "flags", "size")
     own_flags: ClassVar[int] = 0
     is_leaf: ClassVar[bool] = False  # it has a name of its own, whatever it is made of
@@ -91,14 +91,10 @@ Scalar: TypeAlias = bool | int | Float | str | Symbol
 class Typed(Symbol):
     """A symbol whose type comes from a declaration."""
 
-    declared: Type | None = field(default=None, eq=False, kw_only=True)
-
-    @property
-    def type(self) -> Type | None:
-        return self.declared
+    type: Type | None = field(default=None, eq=False, kw_only=True, alias="declared")
 
     def typed(self, declared: Type | None) -> Self:
-        return evolve(self, declared=declared)  # type: ignore[misc]
+        return evolve(self, declared=declared)
 
 
 @immutable

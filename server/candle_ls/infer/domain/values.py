@@ -13,16 +13,17 @@ from ...project.definitions import Adt, Code, Function
 from ...syntax import ir
 from .conditions import Condition, Decision
 from .dimensions import Size
-from .immutable import immutable
+from .immutable import Immutable, immutable
 from .numbers import Float
 from .rust_types import Generics, Type
 from .symbols import HAS_BUILDER, HAS_REFS, HAS_VARIABLE, UNSET, UNSETTLED, LoopIndex, Scalar, Symbol
 from .text import Key
 
 
-class Compound:
-    __slots__ = ("_flags",)
+@define(eq=False, repr=False, weakref_slot=False, getstate_setstate=False)
+class Compound(Immutable):
     own_flags: ClassVar[int] = 0
+    _flags: int | None = field(default=None, init=False, eq=False)  # once they are asked for
 
     @property
     def children(self) -> "Values":
@@ -39,12 +40,9 @@ class Compound:
 
     @property
     def flags(self) -> int:
-        flags: int | None = getattr(
-            self, "_flags", None
-        )  # the slot is empty at first, which saves a call for each value
-        if flags is None:
-            flags = self._flags = self._find_flags()
-        return flags
+        if self._flags is None:
+            self._flags = self._find_flags()
+        return self._flags
 
     def _find_flags(self) -> int:
         flags = self.own_flags | flags_of(self.children)

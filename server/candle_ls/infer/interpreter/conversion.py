@@ -109,7 +109,7 @@ def _with_type_args(frame: Frame, node: ir.Located, value: Struct, declared: Typ
         return value
     fields = frame.evaluator.types.fields(Type(value.kind, args), value.variant).values()
     values = tuple(settled_as(frame, node, part, one) for part, one in zip(value.values, fields, strict=False))
-    return evolve(value, values=values, type_args=args)  # type: ignore[misc]
+    return evolve(value, values=values, type_args=args)
 
 
 def settled_as(frame: Frame, node: ir.Located, value: Value, declared: Type | None) -> Value:

@@ -65,6 +65,6 @@ def _asked_anew(frame: Frame, value: Value) -> Value:
     occasion = frame.fresh_identity()
 
     def renewed(leaf: Symbol) -> Symbol | None:
-        return evolve(leaf, identity=hash((leaf.identity, occasion))) if isinstance(leaf, Unknown) else None  # type: ignore[misc]
+        return evolve(leaf, identity=hash((leaf.identity, occasion))) if isinstance(leaf, Unknown) else None
 
     return Substitution(renewed, VOLATILE).value(value)
