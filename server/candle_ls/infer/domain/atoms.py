@@ -138,7 +138,8 @@ class Query(Atom):
         return False if self.fails else None
 
     def find_order(self) -> Order:
-        return (show_key(self.key), hash(self)), type(self).__name__
+        # The kind comes before the hash, which differs from run to run.
+        return (f"{show_key(self.key)}\0{type(self).__name__}", hash(self)), ""
 
 
 @immutable
