@@ -91,3 +91,58 @@ def test_checkpoint_for_an_arm_that_fails_is_no_pass(crate):
     demo = crate(source, checkpoint={"w": [1], "head.bias": [3]})
     assert demo.verdicts() == (3, "unverified")
     assert "`head.weight` is missing" in next(f["message"] for f in demo.findings() if f["code"] == "unverified")
+
+
+PICK = "fn pick(sizes: &[usize], at: usize) -> usize { sizes[at] }"
+PANICS = {
+    "an index into a list that is not followed": "let mut v = vec![1]; v.chunks_mut(1).count(); let _x = v[3];",
+    "the same in a helper": "let mut v = vec![1]; v.chunks_mut(1).count(); pick(&v, 3);",
+    "an index that is not known": "let _x = [1, 2][7usize.reverse_bits()];",
+    "a bad index on a path that is not known": "if 7usize.reverse_bits() > 1 { pick(&[1], 3); }",
+    "a slice": "let mut v = vec![1]; v.chunks_mut(1).count(); let _x = &v[1..4];",
+    "a write": "let mut v = vec![1]; v.chunks_mut(1).count(); v[2] = 0;",
+    "a position that a method takes": "let mut v = vec![1]; v.chunks_mut(1).count(); v.swap(0, 2);",
+    "a key of a map": "let m = std::collections::HashMap::from([(1, 2)]); let _x = m[&7usize.reverse_bits()];",
+    "a divisor": "let _x = 4 / 0usize.reverse_bits();",
+    "a literal that turns out narrow": "let mut x = 100; for _ in 0..2 { x *= 2; } let _y: u8 = x / 4;",
+    "a literal that a field makes narrow": "let mut x = 100; for _ in 0..2 { x *= 2; } Small(x / 4);",
+    "a literal that turns out unsigned": "let mut x = 1; for _ in 0..2 { x -= 1; } pick(&[1], x + 1);",
+    "a literal that stays an i32": "let mut x = 100_000; for _ in 0..2 { x *= 1000; }",
+    "a narrow number that is not known": "let x: u8 = 1u8.reverse_bits(); let _y = x + 200;",
+}
+
+
+@pytest.mark.parametrize("name", PANICS)
+def test_program_that_panics_is_no_pass(crate, name):
+    source = loader(f'{PANICS[name]} vb.get(1, "w")?;', f"{PICK} struct Small(u8);")
+    assert crate(source, checkpoint={"w": [1]}).verdicts() == (3, "unverified")
+
+
+@pytest.mark.parametrize(
+    "body", ["let _x = vec![0; 5000][5000];", "let (v, a) = (vec![1, 2], 2); let _x = &v[a..1];", 'let _x = &"é"[1..];']
+)
+def test_index_that_is_known_to_panic_fails_the_load(crate, body):
+    assert crate(loader(f'{body} vb.get(1, "w")?;'), checkpoint={"w": [1]}).verdicts() == (1, "fails")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "let v = vec![1, 2, 3]; for i in 0..3 { vb.pp(i); pick(&v, i); }",
+        "let v: Vec<usize> = other::sizes(); for i in 0..v.len() { let _x = v[i]; }",
+        "let mut v = vec![0f32; 9000]; for i in 0..9 { v[i * 1000] = 1.0; }",
+        "let mut width = 64; for _ in 0..4 { width *= 2; }",
+    ],
+)
+def test_what_cannot_panic_passes(crate, body):
+    assert crate(loader(f'{body} vb.get(1, "w")?;', PICK), checkpoint={"w": [1]}).verdicts() == (0, "loads")
+
+
+def test_index_outside_the_loader_is_no_gap(crate):
+    source = """fn load() -> Result<()> {
+        let _prompt = &std::env::args().collect::<Vec<String>>()[1];
+        let vb = unsafe { VarBuilder::from_mmaped_safetensors(&["model.safetensors"], DType::F32, &Device::Cpu)? };
+        vb.get(1, "w")?;
+        Ok(())
+    }"""
+    assert crate(source, checkpoint={"w": [1]}).verdicts() == (0, "loads")

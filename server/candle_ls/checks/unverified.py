@@ -1,6 +1,6 @@
 """`unverified`: each place where knowledge that a bound model needs is lost, with what would supply it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from ..analysis.readability import whole_file_obstacle
@@ -8,7 +8,7 @@ from ..analysis.recording.record import LIVE, Fate, Record, Request, Seen, Site,
 from ..analysis.recording.success import is_run_time
 from ..analysis.views.rows import key_text
 from ..analysis.views.sites import own_site
-from ..infer import ConfigRead, Guard, Lost, Probe, Root, RootMade, Symbol, Training, atoms, catalog, conj, show
+from ..infer import ConfigRead, Doubt, Guard, Lost, Probe, Root, RootMade, Symbol, Training, atoms, catalog, conj, show
 from .finding import Finding, Named, listed
 from .unknowns import ACCEPT, Explanation, explain, fetch_remedy
 
@@ -36,6 +36,7 @@ def gaps(record: Record) -> Iterator[Finding]:
     found += _doubtful_reads(record, bound)
     found += _unknown_values(record, bound)
     found = found or list(_unknown_conditions(record)) or list(_failing_arms(record, bound))
+    found = found or list(_doubts(seen for seen in record.seen(Doubt) if leads_to_success(seen.guard)))
     if not found and (record.always_fails or record.success is False):
         message = "no way through this function is known to succeed, and candle-ls cannot say why; please report it"
         found.append(_gap(message, name_spot(record.entry)))
@@ -237,6 +238,12 @@ def _failing_arms(record: Record, bound: list[Request]) -> Iterator[Finding]:
                 "choose the way with `set` in the binding, or with --set"
             )
             yield _gap(message, own_site(failing).spot, [failing])
+
+
+def _doubts(doubts: Iterable[Seen[Doubt]]) -> Iterator[Finding]:
+    reasons = {own_site(seen).spot: seen.event.reason for seen in doubts if seen.is_reached}
+    for spot, reason in reasons.items():
+        yield _gap(f"the load may fail here, because {reason}; {ACCEPT}", spot)
 
 
 def _unknown_conditions(record: Record) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from ..infer import (
     Choice,
     Condition,
     ConfigRead,
+    Doubt,
     Evaluator,
     Event,
     Guard,
@@ -232,6 +233,8 @@ def _event_text(code: Code, event: Event) -> str:
         case Lost():
             builders = "every builder" if event.builders is None else ", ".join(map(_value_text, event.builders))
             return f"lost {builders}: {event.reason}"
+        case Doubt():
+            return f"doubt {event.reason}"
         case RootMade():
             return f"root {event.root.maker or event.root.backing}"
         case Saved():

@@ -2,7 +2,6 @@
 
 from ...project.definitions import Adt
 from ...syntax import ir
-from ..domain.containers import length_of
 from ..domain.joins import map_choices
 from ..domain.symbols import UNSET, UNSETTLED, Symbol
 from ..domain.values import (
@@ -11,9 +10,7 @@ from ..domain.values import (
     Captured,
     Choice,
     Pending,
-    Range,
     Ref,
-    Seq,
     Step,
     Struct,
     Table,
@@ -25,7 +22,9 @@ from .conversion import coerce
 from .frame import ESCAPED, NOWHERE, Frame
 from .listing import as_list
 from .operators import TRAIT_METHODS, is_users, operate
-from .parts import dereferenced, field_of, item_of, own_method
+from .overflows import note_operands
+from .panics import check_index, panics_unless
+from .parts import dereferenced, field_of, item_of, opened, own_method
 from .places import escape, extended, followed, is_place, load, plain, store
 
 Operand = tuple[Value | None, Value]  # the place, unless the value is a temporary or cannot change
@@ -57,19 +56,14 @@ def deref(frame: Frame, node: ir.Deref) -> Value:
 def _indexed(frame: Frame, node: ir.Index, base: Value, key: Value) -> Value:
     base = as_list(frame, base)
     if isinstance(base, (Builder, Table)):
-        return frame.call_method(node, "unwrap", frame.call_method(node, "get", base, key))
+        entry = frame.call_method(node, "get", base, key)
+        if isinstance(base, Table):
+            panics_unless(frame, node, opened(frame, entry).present, "it is not known whether a map has a key")
+        return frame.call_method(node, "unwrap", entry)
     if is_users(base):
         inner = None if own_method(frame, base, "index") else dereferenced(frame, base)
         return frame.call_method(node, "index", base, key) if inner is None else _indexed(frame, node, inner, key)
-    if isinstance(base, (Seq, str)):
-        length = len(base.encode()) if isinstance(base, str) else length_of(base)
-        last = (key.start if key.end is None else key.end) if isinstance(key, Range) else key
-        if (
-            isinstance(last, int)
-            and isinstance(length, int)
-            and (last > length if isinstance(key, Range) else last >= length)
-        ):
-            frame.fail(node, f"the index is {last}, but the list has a length of {length}", panics=True)
+    check_index(frame, node, base, key)
     return map_choices(lambda one, at: item_of(frame, one, at), base, key)
 
 
@@ -161,5 +155,6 @@ def update(frame: Frame, node: ir.Update) -> Value:
         frame.call_method(node, f"{TRAIT_METHODS[node.operator]}_assign", place, right)
     elif place is not None:
         old = coerce(frame, node, old, type_of(right)) if isinstance(old, Pending) else old
+        note_operands(frame, old, right)
         store(frame, place, operate(frame, node, node.operator, plain(frame, old), right))
     return UNIT

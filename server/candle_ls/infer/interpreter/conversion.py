@@ -8,7 +8,7 @@ from ...project.definitions import Adt, Code, Function
 from ...syntax import ir
 from ...syntax.declarations import BOUNDS, TUPLE
 from .. import catalog
-from ..domain.arithmetic import cast, condition_of, is_bool
+from ..domain.arithmetic import WIDE_ENOUGH, cast, condition_of, is_bool
 from ..domain.joins import join
 from ..domain.numbers import FLOATS, INTEGERS, Char, Float, is_int
 from ..domain.rust_types import ANY, CELLS, MAPS, SETS, Type, head_of
@@ -35,6 +35,7 @@ from ..domain.values import (
 from ..resolve.inference import may_be, receiver_type, type_of
 from ..resolve.types import is_actual, is_concrete
 from .frame import Frame
+from .overflows import note_operands
 from .parts import dereferenced, instantiate
 from .places import new_shared, unknown_from
 
@@ -80,6 +81,8 @@ def coerce(frame: Frame, node: ir.Located, value: Value, declared: Type | None) 
 def _coerce_known(frame: Frame, node: ir.Located, value: Value, declared: Type) -> Value:
     head = declared.head
     if is_int(value) and (kind := INTEGERS.get(head)):
+        if kind.bits < WIDE_ENOUGH:
+            note_operands(frame, value, kind(0))
         return kind(value) if kind.holds(value) else frame.unknown(node, f"a number that no `{head}` holds", declared)
     if head in FLOATS and (isinstance(value, Float) or is_int(value)):
         return cast(value, str(head))

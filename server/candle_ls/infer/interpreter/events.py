@@ -126,6 +126,12 @@ class Lost(NamedTuple):
     quiet: bool = False
 
 
+class Doubt(NamedTuple):
+    """Something that may fail the load, although no key or shape depends on it."""
+
+    reason: str  # a clause
+
+
 class RootMade(NamedTuple):
     root: Root
     source: Value | None = None  # the path or the data that it is made from
@@ -191,6 +197,7 @@ class Outcome(NamedTuple):
     cells_on_error: Values = ()  # those that it was lent, where it returns an error
     has_events: bool = False
     is_fallible: bool = False  # it returns a `Result`; otherwise it can only panic
+    doubt: str | None = None  # why it may panic, if it is no loader
 
 
 class Requirement(NamedTuple):
@@ -253,7 +260,7 @@ class Called(NamedTuple):
     loads: Condition
 
 
-Event = Read | Probe | Prefix | Lost | RootMade | Saved | Training | ConfigRead | UntypedParse | Called
+Event = Read | Probe | Prefix | Lost | Doubt | RootMade | Saved | Training | ConfigRead | UntypedParse | Called
 
 
 class GuardedEvent(NamedTuple):

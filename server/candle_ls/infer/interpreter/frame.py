@@ -10,6 +10,7 @@ from ...syntax.declarations import TypeRef
 from ...syntax.outline import Item
 from ..domain.conditions import Condition, Decision, Guard, conj, conjuncts, disj, negate, restricted, under
 from ..domain.joins import join
+from ..domain.numbers import Int
 from ..domain.rust_types import Type
 from ..domain.symbols import UNSET, VOLATILE, Symbol, Unknown, refuse_speculation
 from ..domain.values import UNIT, Choice, Pending, Ref, Value, Values
@@ -108,6 +109,9 @@ class Frame:
         self.calls: list[tuple[Invocation, Outcome]] = []
         self.texts: list[tuple[Item, bytes | None]] = [(key.code.item, key.code.item.body)]
         self.failure: Failure | None = None  # the latest, which is the cause if the function never succeeds
+        self.doubt: str | None = None  # why it may panic, if it is no loader
+        self.untyped_result: tuple[ir.Located, int] | None = None  # the farthest from zero
+        self.literal_types: tuple[type[Int], ...] = ()  # the narrow ones that its literals took
         self.cells_on_error: Values | None = None  # UNSET for one that differs between the errors
         self.gave_up = False  # on a long loop that loads nothing
         self.is_patient = is_patient  # with such loops

@@ -12,6 +12,7 @@ from ..limits import MAX_OPEN_RECURSION, MAX_RECURSION
 from .events import Called, CallKey, Failure
 from .frame import Frame
 from .lending import Packing, take_back
+from .panics import may_panic
 from .places import escape
 
 
@@ -45,6 +46,8 @@ def invoke(
     frame.calls.append((invocation, outcome))
     if outcome.succeeds is False:
         frame.failure = Failure(node, f"`{code.short_name}` fails", invocation)
+    if outcome.doubt:
+        may_panic(frame, node, outcome.doubt)
     if outcome.has_events:
         frame.note(node, Called(invocation, outcome.succeeds))
     value = take_back(frame, lent, outcome, propagates) if lent or outcome.cells else outcome.value

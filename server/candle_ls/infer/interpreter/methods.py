@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ...project.definitions import Adt, Function, Trait
+from ..domain.arithmetic import is_integer
 from ..domain.display import as_scalar
 from ..domain.numbers import FLOATS, INTEGERS, Char, Float
 from ..domain.rust_types import ANY, MAPS, SETS, Type, head_of
@@ -32,6 +33,7 @@ from ..resolve.inference import receiver_type
 from .builtins import BuiltinCall, apply
 from .conversion import taking
 from .listing import as_list
+from .panics import may_panic
 from .parts import dereferenced, own_method
 from .places import followed, forget, is_place, plain, reachable
 from .traits import call_function
@@ -64,6 +66,10 @@ _BY_TYPE: dict[object, tuple[str, ...]] = {
 _UNTYPED = ("untyped", "maybe", "number", "bool", "iterator")
 # Methods that take `&self` on std's types, so that a use of one that is not worked out changes nothing.
 _OBSERVES = frozenset({"get", "len", "is_empty", "contains", "contains_key", "iter", "keys", "values", "first", "last"})
+# Methods of lists and texts that panic on a position that is out of bounds, or on a length that differs.
+_TAKES_POSITION = frozenset({"insert", "insert_str", "remove", "swap", "swap_remove", "drain", "splice"})
+_TAKES_POSITION |= {"split_at", "split_at_mut", "split_off", "rotate_left", "rotate_right", "replace_range"}
+_TAKES_POSITION |= {"copy_from_slice", "clone_from_slice", "copy_within", "extend_from_within", "select_nth_unstable"}
 
 
 def call_method(call: BuiltinCall, receiver: Value, args: Values) -> Value:
@@ -160,6 +166,8 @@ def _not_known(call: BuiltinCall, receiver: Value, args: Values) -> Value:
     is_typed = not isinstance(receiver, Symbol) or head_of(receiver.type) in _BY_TYPE
     if (is_loading or is_typed) and (result := _in_source(call, receiver, args)) is not None:
         return result  # a trait of the user's, on another crate's type
+    if call.name in _TAKES_POSITION and _may_be_indexed(receiver, args):
+        may_panic(frame, call.node, f"it is not known whether the position that `{call.name}` is given is in bounds")
     result = call_unknown(call, (receiver, *args))
     if call.place is not None and call.name not in _OBSERVES:
         forget(frame, call.place, f"a value that `{call.name}` may change")
@@ -170,6 +178,13 @@ def _not_known(call: BuiltinCall, receiver: Value, args: Values) -> Value:
     operands = tuple(map(as_scalar, args))
     refuse_speculation(receiver, *operands)
     return bounded(MethodResult(receiver, call.name, operands))
+
+
+def _may_be_indexed(receiver: Value, args: Values) -> bool:
+    """A map has methods of the same names, and so may a value whose type is not known."""
+    if isinstance(receiver, Symbol) and receiver.type is None:
+        return any(is_integer(arg) or isinstance(arg, Range) for arg in args[:1])
+    return head_of(receiver_type(receiver)) in ("Vec", "String")
 
 
 def _through_own_traits(call: BuiltinCall, receiver: Value, args: Values) -> Value | None:

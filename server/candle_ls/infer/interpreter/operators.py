@@ -12,12 +12,14 @@ from ..domain.display import as_scalar
 from ..domain.formatting import formatted
 from ..domain.numbers import FLOATS, INTEGERS
 from ..domain.rust_types import head_of
-from ..domain.symbols import Panic, Symbol, Unknown
+from ..domain.symbols import Panic, Scalar, Symbol, Unknown
 from ..domain.text import concat, is_text
 from ..domain.values import Choice, Compound, Pending, Struct, Value
 from ..resolve.inference import receiver_type, type_of
 from .conversion import cast_scalar, settled_as
 from .frame import Frame
+from .overflows import note_arithmetic, note_operands
+from .panics import may_panic, panics_unless
 from .parts import dereferenced, own_method
 from .places import frozen, plain
 
@@ -33,11 +35,19 @@ def checked(frame: Frame, node: ir.Located, result: Value) -> Value:
     """An overflow panics only in a debug build, so it is no error here, and no pass."""
     if not isinstance(result, Panic):
         return result
+    may_panic(frame, node, result.reason)
     if "overflow" not in result.reason:
         frame.fail(node, result.reason, panics=True)
     if frame.evaluator.world.is_bound:
         frame.require(holds(Happens(f"the program goes on when {result.reason}", None)), panics=True)
     return frame.unknown(node, f"a number of which {result.reason}")
+
+
+def computed(frame: Frame, node: ir.Located, name: str, *operands: Scalar) -> Value:
+    """An operator or a method of numbers."""
+    result = compute(name, *operands)
+    note_arithmetic(frame, node, name, operands, result)
+    return checked(frame, node, result)
 
 
 def unary(frame: Frame, node: ir.Unary) -> Value:
@@ -62,6 +72,7 @@ def binary(frame: Frame, node: ir.Binary) -> Value:
     right = plain(frame, frame.eval(node.right))
     if isinstance(left, Pending) or isinstance(right, Pending):
         left, right = settled_as(frame, node, left, type_of(right)), settled_as(frame, node, right, type_of(left))
+    note_operands(frame, left, right)
     if sign in ("==", "!="):
         are_equal = equality(frame, node, left, right)
         return are_equal if sign == "==" else negate(are_equal)
@@ -99,9 +110,12 @@ def operate(frame: Frame, node: ir.Located, sign: str, left: Value, right: Value
         return concat([formatted(left), formatted(right)])
     if isinstance(left, (Compound, tuple)) or isinstance(right, (Compound, tuple)):
         return Unknown(f"the result of `{sign}`", hash((left, right)), (frame.code, node.start))
-    if sign in ("/", "%") and right == 0 and isinstance(right, int):
-        frame.fail(node, "the code divides by zero", panics=True)
-    return checked(frame, node, compute(sign, left, right))
+    if sign in ("/", "%") and (is_integer(left) or is_integer(right)):
+        if right == 0:
+            return checked(frame, node, Panic("the code divides by zero"))
+        if isinstance(right, Symbol):
+            panics_unless(frame, node, negate(equals(right, 0)), "it is not known whether a divisor is zero")
+    return computed(frame, node, sign, left, right)
 
 
 def short_circuit(frame: Frame, left: Condition, is_and: bool, right: ir.Expr) -> Condition:

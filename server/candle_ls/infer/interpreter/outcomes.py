@@ -7,14 +7,16 @@ from ..domain.conditions import Condition, Decision, conj, conjuncts, holds, tru
 from ..domain.symbols import HAS_REFS, LOADS, OPAQUE, PROBE, UNSET, Symbol
 from ..domain.text import concat
 from ..domain.values import Choice, Maybe, Value, Values, builders_in, flags_of
-from .events import Called, Invocation, Outcome, Read, Requirement
+from .events import Called, Doubt, Event, Invocation, Outcome, Read, Requirement
 from .frame import Frame
 from .lending import Packing
+from .overflows import check_untyped_result
 from .places import is_place
 
 
 def conclude(invocation: Invocation, frame: Frame, value: Value | None, panics: bool = False) -> None:
     """A value of None says that no path gets to the end."""
+    check_untyped_result(frame)
     events, requirements = frame.events, frame.requirements
     is_fallible = not panics if value is None else _returns_result(frame, value)
     if value is not None and is_fallible:
@@ -26,7 +28,7 @@ def conclude(invocation: Invocation, frame: Frame, value: Value | None, panics: 
     if frame.assumed:
         events = [noted._replace(guard=frame.without_assumed(noted.guard)) for noted in events]
         requirements = [needed._replace(guard=frame.without_assumed(needed.guard)) for needed in requirements]
-    if requirements and any(isinstance(noted.event, (Read, Called)) for noted in events):
+    if requirements and any(_may_load(noted.event) for noted in events):
         requirements = [kept for needed in requirements if (kept := _without_opaque(needed))]
     invocation.events, invocation.requirements = events, requirements
     succeeds = value is not None and _success(invocation)
@@ -38,7 +40,7 @@ def conclude(invocation: Invocation, frame: Frame, value: Value | None, panics: 
         cells = packing.cells()
     on_error = _cells_on_error(frame) if is_fallible and succeeds is not True else ()
     invocation.outcome = Outcome(
-        UNSET if value is None else value, succeeds, cells, on_error, bool(events), is_fallible
+        UNSET if value is None else value, succeeds, cells, on_error, bool(events), is_fallible, frame.doubt
     )
 
 
@@ -58,6 +60,16 @@ def _returns_result(frame: Frame, value: Value) -> bool:
         if declared and declared.head == "Result":
             return True
     return isinstance(value, (Symbol, Choice)) and any(not needed.panics for needed in frame.requirements)
+
+
+def _may_load(event: Event) -> bool:
+    return isinstance(event, Read) or (isinstance(event, Called) and not _is_only_doubt(event))
+
+
+def _is_only_doubt(event: Event) -> bool:
+    if isinstance(event, Called):
+        return all(_is_only_doubt(noted.event) for noted in event.invocation.events)
+    return isinstance(event, Doubt)
 
 
 def _without_opaque(needed: Requirement) -> Requirement | None:

@@ -8,11 +8,22 @@ from ...project.definitions import Adt
 from ...syntax import ir
 from ..domain.arithmetic import is_bool
 from ..domain.comparison import as_maybe
-from ..domain.containers import items_of
+from ..domain.containers import items_of, length_of
 from ..domain.joins import map_choices
 from ..domain.numbers import is_int
 from ..domain.rust_types import Type, head_of
-from ..domain.symbols import HAS_BUILDER, HAS_REFS, HAS_VARIABLE, UNSET, Symbol, Unknown, is_opaque, refuse_speculation
+from ..domain.symbols import (
+    HAS_BUILDER,
+    HAS_REFS,
+    HAS_VARIABLE,
+    UNSET,
+    Item,
+    LoopIndex,
+    Symbol,
+    Unknown,
+    is_opaque,
+    refuse_speculation,
+)
 from ..domain.values import (
     UNIT,
     Builder,
@@ -23,6 +34,7 @@ from ..domain.values import (
     Pending,
     Range,
     Ref,
+    Repeated,
     Root,
     Seq,
     Shared,
@@ -159,7 +171,11 @@ def _replaced(frame: Frame, base: Value, path: tuple[Step, ...], value: Value) -
         else "a list or a map that is changed at a place that is not known"
     )
     escape(frame, NOWHERE, (value,), reason)
-    return forgotten(frame, base, reason)
+    rest = forgotten(frame, base, reason)
+    if isinstance(base, (Seq, Repeated)) and isinstance(rest, Symbol) and rest.type:  # its length stays
+        index = LoopIndex("i", 0, length_of(base), -1)
+        return Repeated(index, Item(rest, index, declared=rest.type.arg(0)))
+    return rest
 
 
 def _with_part(base: Value, step: Step, part: Value) -> Value | None:

@@ -13,7 +13,7 @@ from ...domain.rust_types import head_of
 from ...domain.symbols import Panic, Symbol, refuse_speculation
 from ...domain.values import NONE, Compound, Maybe, Value, optional, some
 from ...interpreter.builtins import BuiltinCall
-from ...interpreter.operators import checked
+from ...interpreter.operators import computed
 from ...interpreter.table import Builtins
 
 BUILTINS = Builtins()
@@ -34,7 +34,7 @@ def _arithmetic(call: BuiltinCall, *numbers: Value) -> Value | None:
     is_an_iterators = call.name in ("min", "max") and len(numbers) == 1
     if is_an_iterators or any(isinstance(number, (Compound, tuple)) for number in numbers):
         return None
-    return checked(call.frame, call.node, compute(call.name, *map(as_scalar, numbers)))
+    return computed(call.frame, call.node, call.name, *map(as_scalar, numbers))
 
 
 @BUILTINS.method("number", *(f"checked_{name}" for name in OPERATOR_OF if name != "neg"))
