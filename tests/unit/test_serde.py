@@ -164,3 +164,45 @@ def test_long_map_keeps_its_length(read):
 )
 def test_json_values(read, value, shown, expected):
     assert read("@struct Config { v: Value }", f'{{"v": {value}}}', shown) == expected
+
+
+@pytest.mark.parametrize(
+    ("field", "members", "verdict"),
+    [
+        ("extra: other::Kind", {"extra": 1}, "unverified"),
+        ("extra: other::Kind", {}, "unverified"),
+        ("extra: Option<other::Kind>", {"extra": 1}, "unverified"),
+        ("extra: Option<other::Kind>", {"extra": None}, "loads"),
+        ("extra: Option<other::Kind>", {}, "loads"),
+        ("extra: Vec<other::Kind>", {"extra": []}, "loads"),
+        ("#[serde(default)] extra: other::Kind", {}, "loads"),
+        ('#[serde(deserialize_with = "other::read")] extra: u8', {"extra": 1}, "unverified"),
+        ('#[serde_as(as = "DisplayFromStr")] extra: u8', {"extra": "x"}, "unverified"),
+        ('#[serde_as(as = "DisplayFromStr")] extra: u8', {}, "unverified"),
+        ('#[serde_as(as = "DisplayFromStr")] #[serde(default)] extra: u8', {}, "loads"),
+        ('#[serde_as(as = "Option<DisplayFromStr>")] extra: Option<u8>', {}, "loads"),
+        ("#[serde_inline_default(3)] extra: u8", {}, "loads"),
+        ("#[serde_inline_default(3)] extra: u8", {"extra": 4}, "loads"),
+        ("#[serde_inline_default(3)] extra: u8", {"extra": "x"}, "fails"),
+    ],
+)
+def test_field_that_no_key_uses_is_a_gap_only_if_it_may_be_refused(crate, field, members, verdict):
+    source = f"""#[derive(Deserialize)] struct Config {{ size: usize, {field} }}
+    fn load(cfg: Config, vb: VarBuilder) -> Result<Tensor> {{ vb.get(cfg.size, "w") }}"""
+    demo = crate(source, checkpoint={"w": [2]}, config={"size": 2, **members}, prelude=PRELUDE + IMPORTS)
+    assert demo.verdicts()[1] == verdict
+    assert (verdict == "loads") != any("`extra`" in finding["message"] for finding in demo.findings())
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("relu", "loads"), ("no such", "unverified")])
+def test_name_that_serde_plain_reads(crate, name, verdict):
+    source = """#[derive(Deserialize)] struct Config { #[serde(deserialize_with = "plain")] act: Act }
+    struct Act(candle_nn::Activation);
+    fn plain<'de, D: Deserializer<'de>>(from: D) -> std::result::Result<Act, D::Error> {
+        let inner = serde_plain::from_str(&String::deserialize(from)?).map_err(serde::de::Error::custom)?;
+        Ok(Act(inner))
+    }
+    fn load(cfg: Config, vb: VarBuilder) -> Result<Tensor> { vb.get(1, "w") }"""
+    assert (
+        crate(source, checkpoint={"w": [1]}, config={"act": name}, prelude=PRELUDE + IMPORTS).verdicts()[1] == verdict
+    )

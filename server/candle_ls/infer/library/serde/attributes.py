@@ -20,6 +20,8 @@ _OF_FIELDS = _OF_MEMBERS | {"default", "flatten", "skip_serializing_if"}
 _HARMLESS = {"", "derive", "serde", "doc", "cfg", "repr", "non_exhaustive", "must_use", "deprecated", "skip"}
 _HARMLESS |= {"allow", "expect", "warn", "deny", "forbid", "pyclass", "pyo3", "wasm_bindgen", "napi"}
 _HARMLESS |= {"serde_as", "serde_inline_default", "skip_serializing_none"}
+_INLINE_DEFAULT = b"#[serde_inline_default("
+_AS_OPTION = re.compile(rb'#\[serde_as\(\s*(deserialize_)?as\s*=\s*"Option<[^"]*"\s*\)')  # which adds a default
 
 
 class Attributes:
@@ -27,6 +29,7 @@ class Attributes:
 
     def __init__(self, adt: Adt, written: tuple[bytes, ...], known: set[str], is_rewritten: bool) -> None:
         self._metas = [meta for outer in cfg.metas(written, "serde", adt.module.crate.features) for meta in outer.args]
+        self._written = written
         self.is_modelled = not is_rewritten and all(meta.name in known for meta in self._metas if meta.name)
 
     @staticmethod
@@ -61,6 +64,15 @@ class Attributes:
         return "skip" in self or "skip_deserializing" in self
 
     @property
+    def has_inline_default(self) -> bool:
+        """Its expression is not evaluated."""
+        return any(attribute.startswith(_INLINE_DEFAULT) for attribute in self._written)
+
+    @property
+    def makes_optional(self) -> bool:
+        return any(map(_AS_OPTION.match, self._written))
+
+    @property
     def custom_reader(self) -> str | None:
         """The path of the function that reads it."""
         module = self.get("with")
@@ -82,7 +94,8 @@ def _names_in(meta: Meta) -> Iterator[str]:
 
 def _has_extension(written: tuple[bytes, ...]) -> bool:
     """Such as `#[serde_as(…)]`."""
-    names = (name for attribute in written if b"serde_" in attribute for name in _names_in(parse_attribute(attribute)))
+    others = (attribute for attribute in written if not attribute.startswith(_INLINE_DEFAULT))
+    names = (name for attribute in others if b"serde_" in attribute for name in _names_in(parse_attribute(attribute)))
     return any(name.startswith("serde_") for name in names)
 
 

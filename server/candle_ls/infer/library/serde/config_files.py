@@ -11,7 +11,7 @@ from ...domain.conditions import Condition, holds
 from ...domain.rust_types import head_of
 from ...domain.symbols import Symbol
 from ...domain.values import ParseSite, SourceFile, Value
-from ...interpreter.events import ConfigFile, ConfigProblem, ConfigRead
+from ...interpreter.events import ConfigFile, ConfigProblem, ConfigRead, Doubt
 from ...interpreter.frame import Frame
 from .deserialize import deserialize
 from .source import Source
@@ -24,7 +24,7 @@ class Reading(NamedTuple):
     symbol: Symbol
     value: Value
     problems: tuple[ConfigProblem, ...]
-    is_sure: bool
+    unchecked: tuple[str, ...]  # the parts that serde may refuse
     used: frozenset[str]  # the members that the type asks for by name
 
     @property
@@ -35,7 +35,7 @@ class Reading(NamedTuple):
 
 def read_file(frame: Frame, file: ConfigFile, symbol: Symbol) -> Reading:
     value, reader = deserialize(frame, Source(file.document.data, format=file.format), symbol)
-    return Reading(file, symbol, value, tuple(reader.problems), reader.is_sure, frozenset(reader.used))
+    return Reading(file, symbol, value, tuple(reader.problems), tuple(reader.unchecked), frozenset(reader.used))
 
 
 def note_reading(
@@ -54,7 +54,15 @@ def note_reading(
     type_name = head.name if isinstance(head, Adt) else ""
     succeeds = True if text is None else parses(frame, site)
     frame.note(node, ConfigRead(type_name, problems, certain, file.name, symbol, site, succeeds, unseen_fault, text))
+    if not problems:
+        note_unchecked(frame, node, reading.unchecked, file.name)
     return symbol if problems and not certain else reading.value
+
+
+def note_unchecked(frame: Frame, node: ir.Located, unchecked: Sequence[str], document: str) -> None:
+    if unchecked and frame.evaluator.world.is_bound:
+        more = f", or {len(unchecked) - 1} more of its parts" if unchecked[1:] else ""
+        frame.note(node, Doubt(f"it is not known whether serde accepts {unchecked[0]} in {document}{more}"))
 
 
 def parses(frame: Frame, site: ParseSite) -> Condition:

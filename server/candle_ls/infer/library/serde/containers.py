@@ -51,7 +51,7 @@ def read_list(reader: Reader, source: Source, declared: Type, symbol: Symbol) ->
     if len(source.data) > MAX_ITEMS:
         return reader.unread(source, symbol)
     if is_array and length is None:
-        reader.is_sure = False
+        reader.doubt(source)
     numbers = range(len(source.data))
     items = tuple(reader.read(source.item(n), Item(symbol, n, declared=declared.arg(0))) for n in numbers)
     return _table(dict.fromkeys(items, UNIT), declared, symbol) if declared.head in SETS else Seq(items)

@@ -94,7 +94,7 @@ class Variants:
         if not isinstance(source.data, dict):
             return self._read_name(reader, source)
         if source.format == "yaml" and not source.is_buffered:  # serde_yaml 0.8 takes a map, and 0.9 does not
-            reader.is_sure = False
+            reader.doubt(source)
         pairs = source.pairs if source.leftovers is None else self._first_naming_a_variant(source)
         if pairs is None:
             return reader.unread(source, self._symbol)

@@ -11,14 +11,14 @@ from ...domain.documents import JSON_VALUE, Format, parse_json
 from ...domain.numbers import Float
 from ...domain.rust_types import Type
 from ...domain.symbols import OPAQUE, Input, Symbol
-from ...domain.values import ERROR, Json, Maybe, ParseSite, Pending, SourceFile, Value
+from ...domain.values import ERROR, Json, Maybe, ParseSite, Pending, SourceFile, Value, ok
 from ...interpreter.builtins import BuiltinCall
 from ...interpreter.events import ConfigFile, ConfigRead, UntypedParse
 from ...interpreter.frame import NOWHERE, Frame
 from ...interpreter.patterns import keeps_json_order
 from ...interpreter.table import Builtins
 from ...resolve.types import is_concrete
-from .config_files import Reading, best_fit, files_named, note_reading, parses, read_file
+from .config_files import Reading, best_fit, files_named, note_reading, note_unchecked, parses, read_file
 from .deserialize import deserialize
 from .source import Source
 
@@ -56,6 +56,9 @@ def settle(frame: Frame, node: ir.Located, pending: Pending, declared: Type) -> 
     if isinstance(pending.source, Source):
         symbol = _symbol_for(pending.source, declared)
         value, reader = deserialize(frame, pending.source, symbol)
+        if pending.source.value_order:  # of a `serde_json::Value`, and no deserializer's
+            refused = [f"`{problem.field}`" for problem in reader.problems]
+            note_unchecked(frame, node, refused or reader.unchecked, "the JSON")
         return symbol if reader.problems else value
     assert isinstance(pending.source, tuple) and pending.site
     text, written_in = pending.source
@@ -88,6 +91,14 @@ def _from_value(call: BuiltinCall, document: Value) -> Value:
     return Maybe(_may_parse(call.frame), value, True)
 
 
+@BUILTINS.function("serde_plain::from_str")
+def _from_plain(call: BuiltinCall, text: Value) -> Value | None:
+    """What takes the text as a JSON string takes it here too. `settle` doubts anything else."""
+    if not isinstance(text, str) or not call.propagates:
+        return None
+    return ok(Pending("serde", Source(text, value_order="sorted")))
+
+
 @BUILTINS.function("*::deserialize")
 def _deserialize(call: BuiltinCall, deserializer: Value) -> "Value | None":
     source: Value = deserializer
@@ -98,7 +109,7 @@ def _deserialize(call: BuiltinCall, deserializer: Value) -> "Value | None":
     is_of_a_module = call.name.split("::")[-2].islower() and not is_concrete(call.owner)
     if not isinstance(source, Source) or is_of_a_module:
         return None
-    return _from_source(call, source, _type_asked(call, call.owner))
+    return _from_source(call, source, _type_asked(call, call.owner), isinstance(deserializer, Json))
 
 
 def _type_asked(call: BuiltinCall, written: Type | None) -> Type | None:
@@ -126,14 +137,16 @@ def _may_parse(frame: Frame) -> Condition:
     return holds(Happens("serde accepts the value", frame.fresh_identity(), OPAQUE))
 
 
-def _from_source(call: BuiltinCall, source: Source, declared: Type | None) -> Value:
-    """The `Result` of reading data that is known."""
+def _from_source(call: BuiltinCall, source: Source, declared: Type | None, is_outermost: bool = True) -> Value:
+    """The `Result` of reading data that is known. What a deserializer reads is judged by the reading around it."""
     if declared is None:
         return Maybe(_may_parse(call.frame), Pending("serde", source), True)
     value, reader = deserialize(call.frame, source, _symbol_for(source, declared))
     if reader.problems:
         call.frame.note_absence(call.node, f"serde refuses the value, since {reader.problems[0].message}")
         return ERROR
+    if is_outermost:
+        note_unchecked(call.frame, call.node, reader.unchecked, "the JSON")
     return Maybe(reader.is_sure or _may_parse(call.frame), value, True)
 
 
@@ -155,7 +168,7 @@ def _from_text(
         return Maybe(_may_parse(frame), symbol, True)
     reading, certain = found
     succeeds = parses(frame, site)
-    if succeeds is True and not reading.is_sure and not reading.problems:
+    if succeeds is True and reading.unchecked and not reading.problems:
         succeeds = _may_parse(frame)
     return Maybe(succeeds, note_reading(frame, node, reading, site, certain, text), True)
 

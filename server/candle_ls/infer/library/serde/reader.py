@@ -30,12 +30,16 @@ class Reader:
     def __init__(self, frame: Frame, dispatch: Dispatch, depth: int = 0) -> None:
         self.frame = frame
         self.problems: list[ConfigProblem] = []
-        self.is_sure = True
+        self.unchecked: list[str] = []  # the parts of the document that serde may refuse
         self.used: set[str] = set()  # the trails of the members that a field or a variant asked for by name
         self._dispatch = dispatch
         self._depth = depth
         self._field: tuple[str, Declaration | None] = ("", None)
         self._unused: list[str] = []
+
+    @property
+    def is_sure(self) -> bool:
+        return not self.unchecked
 
     def read(self, source: Source, symbol: Symbol) -> Value:
         if symbol.type is None or self._depth > MAX_CONFIG_DEPTH:
@@ -51,11 +55,15 @@ class Reader:
         return Reader(self.frame, self._dispatch, self._depth)
 
     def adopt(self, trial: "Reader") -> None:
-        self.is_sure &= trial.is_sure
+        self.unchecked += trial.unchecked
         self.used |= trial.used
 
+    def doubt(self, source: Source) -> None:
+        lack = "" if source.missing is None else f" with no field `{source.missing}`"
+        self.unchecked.append(source.subject + lack)
+
     def unread(self, source: Source, symbol: Symbol) -> Symbol:
-        self.is_sure = False
+        self.doubt(source)
         if source.leftovers:
             source.leftovers.is_known = False
         return symbol

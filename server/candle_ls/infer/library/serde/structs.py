@@ -127,7 +127,7 @@ class Fields:
     def _from_object(self, source: Source) -> Value:
         reader = self._reader
         owners = {name: field.declaration for field in reversed(self._fields) for name in field.names}
-        if not self._is_modelled:
+        if not self._is_modelled and source.leftovers:
             reader.unread(source, self._symbol)
         if self._has_flattened:
             source = source.as_map()
@@ -145,7 +145,7 @@ class Fields:
         if source.leftovers and refused:
             _stop_at_refusal(source.leftovers, offered, refused, owners)
         if "deny_unknown_fields" in self._outer:
-            self._deny(leftovers)
+            self._deny(source, leftovers)
         return self.built(tuple(values))
 
     def _member(self, field: _Field, source: Source, given: Pairs, leftovers: Leftovers) -> Value:
@@ -155,7 +155,7 @@ class Fields:
             leftovers.is_known &= not field.is_flattened
             return fixed
         if not field.attributes.is_modelled:
-            return field.symbol
+            return self._not_modelled(field, source, given)
         if field.is_flattened:
             flattened = source.flattened(leftovers)
             return self._given(field, flattened) if leftovers.is_known else reader.unread(flattened, field.symbol)
@@ -172,6 +172,16 @@ class Fields:
             return reader.refuse(absent, "a value", field.symbol)
         return reader.read(absent, field.symbol)
 
+    def _not_modelled(self, field: _Field, source: Source, given: Pairs) -> Value:
+        """An extension changes how a value is read. It cannot refuse a field that is absent and has a default."""
+        if given:
+            self._reader.doubt(source.member(*given[0]))
+        elif not field.names:
+            self._reader.doubt(source)
+        elif not self._has_default(field) and not field.attributes.makes_optional:
+            self._reader.doubt(source.absent(field.names[0]))
+        return field.symbol
+
     def _refuse_repeated(self, field: _Field, source: Source, first: str, second: str) -> Value:
         if field.symbol.type is None:  # it may be under a `cfg` that is off
             return self._reader.unread(source, field.symbol)
@@ -179,10 +189,10 @@ class Fields:
             return self._reader.complain(f"{source.subject} has the field `{first}` twice", field.symbol)
         return self._reader.complain(f"`{first}` and `{second}` are the same field twice", field.symbol)
 
-    def _deny(self, leftovers: Leftovers) -> None:
+    def _deny(self, source: Source, leftovers: Leftovers) -> None:
         reader = self._reader
         if not leftovers.is_known:
-            reader.is_sure = False
+            reader.doubt(source)
             return
         for key in dict(leftovers.pairs):
             with reader.in_field(key, name_of(self._adt), []):
@@ -194,10 +204,12 @@ class Fields:
         return self._reader.read(source, field.symbol)
 
     def _has_default(self, field: _Field) -> bool:
-        return "default" in field.attributes or "default" in self._outer
+        return "default" in field.attributes or "default" in self._outer or field.attributes.has_inline_default
 
     def _default(self, field: _Field) -> Value:
         frame = self._reader.frame
+        if field.attributes.has_inline_default:
+            return field.symbol
         if "default" in field.attributes or "default" not in self._outer:
             return default_value(frame, self._adt, field.attributes.get("default"), field.symbol)
         return field_of(frame, self._default_of_all, field.declaration.name)

@@ -102,7 +102,8 @@ def _accepted(reader: Reader, source: Source, result: "Value | None", taker: str
     maybe = as_maybe(result, True)
     if maybe.present is False:
         return reader.refuse(source, f"a value that `{taker}` accepts", symbol)
-    reader.is_sure &= maybe.present is True
+    if maybe.present is not True:
+        reader.doubt(source)
     if is_opaque(maybe.value):
         return symbol
     value = coerce(reader.frame, NOWHERE, maybe.value, symbol.type)
