@@ -1,8 +1,9 @@
 """How large a model is: counts and bytes, as numbers or as a formula in its config's fields."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...checkpoints.dtypes import DTYPES, byte_size
@@ -37,6 +38,7 @@ from ..recording.record import Record
 from .rows import Row
 
 ASSUMED_DTYPE = "f32"
+_INDEX = re.compile(r"\.\d+(?=\.)")
 
 Figure = int | Symbol  # a number or a formula
 DtypeFor = Callable[[str], str | None]
@@ -46,7 +48,7 @@ DtypeFor = Callable[[str], str | None]
 class Amount:
     """Some tensors of one kind."""
 
-    key: str
+    key: str  # of the first of them
     tensors: Figure
     count: Figure
     dtype: str
@@ -103,17 +105,18 @@ def size_of(amounts: Iterable[Amount]) -> Size:
 
 def amounts_of(record: Record, rows: Iterable[Row], dtype_for: DtypeFor | None = None) -> Iterator[Amount]:
     """A tied tensor counts once. `dtype_for` gives the dtype that a key is converted to, if it is."""
-    seen: set[tuple[Root, Key]] = set()
+    seen: dict[Root, set[Key]] = {}
     for row in sorted(rows, key=lambda row: row.when is not None):
         request = row.first
         tensors, members = record.world.tensors(request.root), request.read.members
+        taken = seen.setdefault(request.root, set())
         if tensors is not None and members and request.read.status in ("found", "unsure"):
-            for key in [row.key] if isinstance(row.key, str) else members:
-                if (request.root, key) not in seen:
-                    seen.add((request.root, key))
-                    yield _stored_amount(row, key, tensors[key], dtype_for)
-        elif (request.root, _identity(row)) not in seen:
-            seen.add((request.root, _identity(row)))
+            keys = [row.key] if isinstance(row.key, str) else dict.fromkeys(members)
+            fresh = [key for key in keys if key not in taken]
+            taken.update(fresh)
+            yield from _stored_amounts(row, fresh, tensors, dtype_for)
+        elif _identity(row) not in taken:
+            taken.add(_identity(row))
             yield from _expected_amounts(row, dtype_for)
 
 
@@ -122,11 +125,18 @@ def _identity(row: Row) -> Key:
     return row.key if isinstance(row.key, str) else row.first.key
 
 
-def _stored_amount(row: Row, key: str, stored: Stored, dtype_for: DtypeFor | None) -> Amount:
-    count = math.prod(stored.shape)
-    dtype = (dtype_for and dtype_for(key)) or stored.dtype
-    is_buffer = row.first.read.kind == "buffer"
-    return Amount(key, 1, count, dtype, _bytes(dtype, count), is_buffer, row.condition is not True)
+def _stored_amounts(
+    row: Row, keys: list[str], tensors: Mapping[str, Stored], dtype_for: DtypeFor | None
+) -> Iterator[Amount]:
+    """Tensors that differ only in their indices are one amount."""
+    alike: dict[tuple[str, Stored, str | None], list[str]] = defaultdict(list)
+    for key in keys:
+        alike[_INDEX.sub(".*", key), tensors[key], dtype_for(key) if dtype_for else None].append(key)
+    is_buffer, is_conditional = row.first.read.kind == "buffer", row.condition is not True
+    for (_, stored, converted), own in alike.items():
+        count, dtype = math.prod(stored.shape), converted or stored.dtype
+        size = multiply(len(own), _bytes(dtype, count))
+        yield Amount(own[0], len(own), len(own) * count, dtype, size, is_buffer, is_conditional)
 
 
 def _expected_amounts(row: Row, dtype_for: DtypeFor | None) -> Iterator[Amount]:
