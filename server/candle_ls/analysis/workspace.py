@@ -24,6 +24,7 @@ _ENTRIES_SHOWN = 3
 _CALLS_SHOWN = 1000  # in their records, after which no other entry is added
 _MAX_REFUSED = 5
 
+_MAX_SPARE = 4  # evaluators of one binding that its last record did not need
 _MAX_NAMED = 6  # functions, in one message
 
 
@@ -37,6 +38,7 @@ class Workspace:
         self._pause = pause
         self._unbound = self._evaluator(World())
         self._evaluators: dict[tuple[Function, Binding | None], list[Evaluator]] = {}
+        self._spare: dict[tuple[Function, Binding | None], list[Evaluator]] = {}
         self._records: dict[tuple[Function, Evaluator], tuple[int, Record]] = {}
         self._current: dict[Function, list[Record]] = {}
         self.entries = Entries(self.project, self._unbound, self.unbound_record)
@@ -83,7 +85,7 @@ class Workspace:
             if self.entries.callers.note_edit(function):
                 # Among functions of one name, a loader is preferred. The settings hold the names that fit none.
                 self._bound = self._settings = None
-        for evaluator in (self._unbound, *chain.from_iterable(self._evaluators.values())):
+        for evaluator in chain([self._unbound], *self._evaluators.values(), *self._spare.values()):
             evaluator.note_edit()
         self.entries.note_edit(functions)
         self._current = {}
@@ -103,13 +105,16 @@ class Workspace:
         return [record for entry in self.bound for record in self.records(entry)]
 
     def _record(self, entry: Function, binding: Binding | None) -> Record:
-        # Each run takes the evaluator that the same run had before the edit, if its world still holds.
-        old, used = self._evaluators.get((entry, binding), []), list[Evaluator]()
+        # Each run takes the evaluator that its world had before the edit. A few spare ones are kept, since some worlds
+        # are tried only while the model fails, which it does and stops doing as one types.
+        key, used = (entry, binding), list[Evaluator]()
+        old = [*self._evaluators.get(key, ()), *self._spare.pop(key, ())]
+        self._evaluators[key] = old
 
         def run(world: World) -> Record:
             evaluator = next((one for one in (*used, *old) if _is_same(one.world, world)), None)
             used.append(evaluator or self._evaluator(world))
-            self._evaluators[entry, binding] = list(dict.fromkeys([*old, *used]))
+            self._evaluators[key] = list(dict.fromkeys([*old, *used]))
             return self._run(entry, used[-1])
 
         try:
@@ -118,8 +123,9 @@ class Workspace:
             record = replace(self.unbound_record(entry), problem=str(error))
         except NotYet:
             record = replace(self.unbound_record(entry), is_fetching=True)
-        for evaluator in set(old) - set(used):
-            self._evaluators[entry, binding].remove(evaluator)
+        unused = [evaluator for evaluator in old if evaluator not in used]
+        self._evaluators[key], self._spare[key] = list(dict.fromkeys(used)), unused[:_MAX_SPARE]
+        for evaluator in unused:
             self._records.pop((entry, evaluator), None)
         record.binding, record.settings = binding, self.settings
         return record
@@ -142,11 +148,11 @@ class Workspace:
     def records_reaching(self, function: Function) -> list[Record]:
         """The bound models first. A function that no entry gets to stands on its own."""
         found = [record for record in self.bound_records() if function in record.visited]
-        entries = islice(self.entries.above(function), 2 * _ENTRIES_SHOWN)
+        entries = islice(self.entries.above(function, self.bound), 2 * _ENTRIES_SHOWN)
         while len(found) < _ENTRIES_SHOWN and sum(len(record.visits) for record in found) < _CALLS_SHOWN:
             if (entry := next(entries, None)) is None:
                 break
-            if entry not in self.bound and function in self.record(entry).visited:
+            if function in self.record(entry).visited:
                 found.append(self.record(entry))
         return found or [self.record(function)]
 

@@ -6,7 +6,7 @@ Invariant: a search of the text only spares a body from being lowered, and the I
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Container, Iterable, Iterator, Set
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -241,15 +241,15 @@ class Entries:
             return False
         return any(request.loops for request in self._record_of(function).requests)
 
-    def above(self, function: Function) -> Iterator[Function]:
+    def above(self, function: Function, besides: Container[Function] = ()) -> Iterator[Function]:
         """The entries that may reach a function: itself, then those of its own file, then the nearest."""
         seen, near, far = {function}, [function], list[Function]()
         while (near or far) and len(seen) < MAX_CLIMBED:
             one = near.pop(0) if near else far.pop()
-            if self.is_entry(one):
+            if one not in besides and self.is_entry(one):
                 yield one
-                if not self.takes_builder(one) and not self._returns_builder(one):
-                    continue
+            if not self.takes_builder(one) and not self._returns_builder(one) and self.is_entry(one):
+                continue
             fresh = [caller for caller in self._callers_of(one) if caller not in seen][:_MAX_CALLERS]
             seen.update(fresh)
             near += [caller for caller in fresh if caller.module.file is function.module.file]
@@ -259,8 +259,7 @@ class Entries:
         """The workspace's other entries that may reach a function, which may be a dependency's."""
         is_own = self._project.owns(function.module)
         starts = [function] if is_own else self.callers.in_the_workspace(function)
-        tops = dict.fromkeys(entry for start in starts for entry in self.above(start))
-        return (entry for entry in tops if entry is not function)
+        return iter(dict.fromkeys(entry for start in starts for entry in self.above(start, [function])))
 
     def declared_in(self, modules: Iterable[Module], within: Path, with_tests: bool = False) -> list[Function]:
         """With those, anywhere within a path, that only hand a builder from another function on to these loaders."""
