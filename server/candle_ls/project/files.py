@@ -205,7 +205,7 @@ class Files:
     def _list(self, folder: Path) -> dict[str, bool]:
         self._stamps[folder] = stamp_of(folder)
         try:
-            names = {entry.name: os.path.isdir(entry.path) for entry in os.scandir(folder)}
+            names = {entry.name: _is_folder(entry) for entry in os.scandir(folder)}
         except (OSError, ValueError):
             names = {}
         names.update((path.name, False) for path in self._buffers if path.parent == folder)
@@ -244,6 +244,11 @@ class Files:
                     self._files[path] = File(path, *fresh)
                     changed = True
         return changed
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """The listing says so, except of a link, which may be broken or go in a circle."""
+    return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()
 
 
 def _size_problem(size: int) -> str | None:

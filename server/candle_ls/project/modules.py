@@ -238,11 +238,18 @@ class Module:
             path = joined(base, written)
             folder = path.parent
         else:
-            path = self.folder / f"{item.name}.rs"
-            path = joined(self.folder, path.name if files.is_file(path) else f"{item.name}/mod.rs")
+            path = self._real_folder / f"{item.name}.rs"
+            if not files.is_file(path):
+                path = joined(folder, "mod.rs")
+            elif path.is_symlink():
+                path = joined(self.folder, path.name)
         if not files.is_file(path) or any(module.file.path == path for module in self.ancestors()):
             return None
         return Module(self.crate, self, item.name, files.get(path), folder, None)
+
+    @cached_property
+    def _real_folder(self) -> Path:
+        return joined(self.folder, ".")
 
     def with_inline_modules(self) -> Iterator["Module"]:
         yield self
