@@ -9,6 +9,7 @@ from ..analysis.views.families import numbers_text, segments_of
 from ..project.definitions import Place
 
 Severity = Literal["error", "warning", "information", "hint"]
+ABOUT_THE_UNKNOWN = ("config-named", "conditional-tensor", "unresolved-key")
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "information", "hint")
 _MAX_RELATED = 8
 _MAX_LISTED = 3

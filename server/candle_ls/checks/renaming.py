@@ -1,7 +1,6 @@
 """Works out which stored tensors were meant: one change of segments that turns many missing keys into unread ones."""
 
 from collections.abc import Callable, Mapping, Sequence
-from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
@@ -99,6 +98,8 @@ class Change(NamedTuple):
         old, new = ".".join(self.old).lower()[:200], ".".join(self.new).lower()[:200]
         if not old or not new:
             return 0.9
+        from difflib import SequenceMatcher
+
         initials = self.old[-1][:1].lower() == self.new[-1].rpartition("_")[2][:1].lower() or old[0] == new[0]
         signs = [sign for sign in (initials, old in new or new in old) if sign]
         # A long span looks alike through its middle, but is really two changes.

@@ -15,7 +15,7 @@ from .config_field import config_fields
 from .config_named import config_named
 from .duplicate_key import duplicates_in_checkpoint, duplicates_on_varmaps
 from .empty_varmap import empty_varmaps
-from .finding import Finding
+from .finding import ABOUT_THE_UNKNOWN, Finding
 from .load_fails import load_failures
 from .missing_tensor import failed_probes, missing_tensors
 from .renaming import Unread
@@ -30,7 +30,6 @@ from .variable_updates import variable_updates
 
 _log = logging.getLogger(__name__)
 Kept = TypeVar("Kept")
-ABOUT_THE_UNKNOWN = ("config-named", "conditional-tensor", "unresolved-key")
 _FOR_FAULTS = (
     config_fields,
     failed_probes,

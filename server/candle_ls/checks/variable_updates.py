@@ -1,7 +1,6 @@
 """`missing-tensor` and `shape-mismatch` for `VarMap::set_one` and `Var::set`."""
 
 from collections.abc import Iterator
-from difflib import get_close_matches
 
 from ..analysis.operands import is_concrete
 from ..analysis.recording.flatten import is_untouched
@@ -28,6 +27,8 @@ def _set_one(record: Record, seen: Seen[Training], name: str) -> Iterator[Findin
     if len({request.read.shape for request in matching}) == 1:
         yield from _compare(seen, name, matching[0].read.shape)
     elif not matching and is_untouched(record, varmap):
+        from difflib import get_close_matches
+
         keys = [key for request in earlier for key in (members_of(request.key) or [show_key(request.key)])[:100]]
         meant = next(iter(get_close_matches(name, keys[:5000], 1)), None)
         message = f"the VarMap has no `{name}` here"

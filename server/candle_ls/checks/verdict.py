@@ -6,8 +6,6 @@ from typing import Literal, NamedTuple
 from ..analysis.recording.record import Record
 from ..analysis.views.size import counted
 from ..infer import conj, show
-from .rules import findings_of, level_of
-from .unverified import CODE as UNVERIFIED
 
 Kind = Literal["loads", "fails", "unverified"]
 
@@ -25,6 +23,9 @@ def verdict_of(record: Record) -> Verdict | None:
     """None if the record is compared with no checkpoint. Allowing a gap accepts it, but no setting undoes a failure."""
     if not record.has_verdict:
         return None
+    from .rules import findings_of, level_of
+    from .unverified import CODE as UNVERIFIED
+
     findings = findings_of(record)
     if errors := [finding for finding in findings if finding.severity == "error"]:
         is_silenced = all(level_of(error, record, record.settings) == "off" for error in errors)

@@ -9,8 +9,7 @@ from ..analysis.recording.record import Record, name_spot
 from ..analysis.session import Session
 from ..analysis.settings import TOOL
 from ..analysis.workspace import Workspace
-from ..checks.finding import SEVERITIES, Finding, Severity
-from ..checks.rules import ABOUT_THE_UNKNOWN, reported
+from ..checks.finding import ABOUT_THE_UNKNOWN, SEVERITIES, Finding, Severity
 from ..project.definitions import Place
 from ..project.files import File
 from ..project.manifest import ProjectError
@@ -67,6 +66,8 @@ def records_of(workspace: Workspace, modules: list[Module]) -> list[Record]:
 
 
 def findings_in(workspace: Workspace, modules: list[Module]) -> list[tuple[Finding, Record]]:
+    from ..checks.rules import reported  # the first hints do not wait for the rules to load
+
     files, records = {module.file for module in modules}, records_of(workspace, modules)
     shown = [
         (finding, record)

@@ -11,9 +11,7 @@ from lsprotocol import types
 from ..analysis.inputs import InputError
 from ..analysis.recording.record import Record
 from ..analysis.workspace import Workspace
-from ..checks.finding import Finding
-from ..checks.rules import ABOUT_THE_UNKNOWN
-from ..checks.unverified import CODE as UNVERIFIED
+from ..checks.finding import ABOUT_THE_UNKNOWN, Finding
 from ..ide.diagnostics import Problem, findings_in
 from ..ide.edits import Fix
 from ..ide.escape import printable
@@ -51,6 +49,7 @@ def _once_each(actions: Iterator[types.CodeAction]) -> list[types.CodeAction]:
 
 
 def _code_actions(state: State, uri: str, lines: range) -> Iterator[types.CodeAction]:
+    from ..checks.unverified import CODE as UNVERIFIED
     from ..ide.fixes import fixes_for
 
     # Trying a fix may rebuild the workspace, so the findings are looked up again for each.

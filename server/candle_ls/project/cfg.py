@@ -3,7 +3,7 @@
 An option that neither rustc nor Cargo sets may still come from a build script or RUSTFLAGS, and is left undecided.
 """
 
-import platform
+import os
 import sys
 from collections.abc import Container, Iterable, Iterator
 
@@ -12,7 +12,10 @@ from ..syntax.tokens import Meta, parse_attribute
 
 _OS = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
 _FAMILY = "windows" if _OS == "windows" else "unix"
-_MACHINE = platform.machine().lower()
+if sys.platform == "win32":
+    _MACHINE = os.environ.get("PROCESSOR_ARCHITEW6432", os.environ.get("PROCESSOR_ARCHITECTURE", "")).lower()
+else:
+    _MACHINE = os.uname().machine.lower()
 _VALUES = {
     "target_os": _OS,
     "target_family": _FAMILY,
