@@ -11,6 +11,7 @@ from ..syntax.outline import Item, Outliner, adopt_bodies
 from ..syntax.text import Lines
 
 MAX_FILE_BYTES = 4_000_000
+_MISSES_BEFORE_INDEX = 8
 _SEPARATORS = bytes(b if chr(b).isalnum() or b == ord("_") or b > 127 else ord(" ") for b in range(256))
 _IMPL_HEADER = re.compile(rb"impl[ <\n][^{;()]{0,300}")
 _DECLARES_MODULE = re.compile(rb"mod\s+(?:r#)?\w+\s*;")
@@ -33,12 +34,22 @@ def words_of(text: bytes) -> frozenset[bytes]:
 
 
 class Words:
-    """A set of words as one text, which takes a tenth of the memory."""
+    """A set of words as one text, which takes a tenth of the memory.
+
+    Most files are asked for a few words that they lack. A search says so, and the set is never made.
+    """
 
     def __init__(self, text: bytes) -> None:
-        self._joined = b" ".join([b"", *words_of(text), b""])
+        self._text = text
+        self._joined: bytes | None = None
+        self._misses = 0
 
     def __contains__(self, word: bytes) -> bool:
+        if self._joined is None:
+            if self._misses < _MISSES_BEFORE_INDEX and word not in self._text:
+                self._misses += 1
+                return False
+            self._joined = b" ".join([b"", *words_of(self._text), b""])
         return b" %s " % word in self._joined
 
 
