@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from ...infer import BUILDER, Evaluator, RootMade, catalog
-from ...project.definitions import Function
+from ...project.definitions import Code, Function
 from ...project.files import words_of
 from ...project.modules import Module
 from ...project.workspace import Crate, Project
@@ -45,6 +45,7 @@ class Entries:
         self._deciding: set[Function] = set()
         self._decided: dict[Function, bool] = {}
         self._with_top: set[Function] = set()
+        self._called: dict[Function, set[Code]] = {}
         self._takes_builder: dict[Function, bool] = {}
         self._uses_builder: dict[Function, bool] = {}
         self._openers: dict[Crate, dict[bytes, list[Function]]] = {}
@@ -52,7 +53,7 @@ class Entries:
 
     def note_edit(self, functions: Iterable[Function]) -> None:
         """Their bodies have changed."""
-        self._decided, self._with_top = {}, set()
+        self._decided, self._with_top, self._called = {}, set(), {}
         for function in functions:
             self._uses_builder.pop(function, None)
 
@@ -163,18 +164,28 @@ class Entries:
             return not any(test(function) for test in is_for_its_callers)
         if callers := self.callers.certain(function):
             return self._is_model(function, callers) or not self._has_top(function)
+        if self._only_holds_a_builder(function):
+            return True
         above = (entry for caller in self.callers.possible(function) for entry in islice(self.above(caller), 2))
-        return not any(self._calls(entry, function) for entry in islice(above, _MAX_CONFIRMED))
+        return not any(function in self._called_by(entry) for entry in islice(above, _MAX_CONFIRMED))
 
-    def _calls(self, entry: Function, function: Function) -> bool:
+    def _only_holds_a_builder(self, function: Function) -> bool:
+        """Such as a getter of a struct that has one. No record shows a call of it, so no caller needs to be run."""
+        if self.callers.callees(function).handles_builder:
+            return False
+        return not self._evaluator.run(function).outcome.has_events
+
+    def _called_by(self, entry: Function) -> set[Code]:
         """Each call is looked at once, where a record would hold it once for each way to it."""
-        queue = [self._evaluator.run(entry)]
-        seen = set(queue)
-        for invocation in queue:
-            fresh = {callee for callee, outcome in invocation.calls if outcome.has_events} - seen
-            seen |= fresh
-            queue += fresh
-        return any(invocation.code is function for invocation in queue)
+        if entry not in self._called:
+            queue = [self._evaluator.run(entry)]
+            seen = set(queue)
+            for invocation in queue:
+                fresh = {callee for callee, outcome in invocation.calls if outcome.has_events} - seen
+                seen |= fresh
+                queue += fresh
+            self._called[entry] = {invocation.code for invocation in queue}
+        return self._called[entry]
 
     def _has_top(self, function: Function) -> bool:
         """Whether a caller above it has no caller. Functions that only call each other have none."""
