@@ -53,18 +53,11 @@ def _code_actions(state: State, uri: str, lines: range) -> Iterator[types.CodeAc
     from ..ide.fixes import fixes_for
 
     # Trying a fix may rebuild the workspace, so the findings are looked up again for each.
-    for number in range(_MAX_FINDINGS):
-        if not (located := state.locate(uri)):
-            return
-        workspace, module = located
-        here = [
-            pair
-            for pair in findings_in(workspace, [module])
-            if pair[0].place.file is module.file and pair[0].place.line - 1 in lines
-        ]
+    for number in range(min(len(_findings_on(state, uri, lines)), _MAX_FINDINGS)):
+        here = _findings_on(state, uri, lines)
         if number >= len(here):
             return
-        finding, record = here[number]
+        workspace, finding, record = here[number]
         diagnostic = state.convert.diagnostic(Problem.of(finding))
         is_unknown = finding.code in (*ABOUT_THE_UNKNOWN, UNVERIFIED)
         choices = list(_for_the_unknown(state, uri, workspace, finding, record)) if is_unknown else []
@@ -74,6 +67,17 @@ def _code_actions(state: State, uri: str, lines: range) -> Iterator[types.CodeAc
         for action in (*fixes, *choices):
             action.diagnostics = [diagnostic]
             yield action
+
+
+def _findings_on(state: State, uri: str, lines: range) -> list[tuple[Workspace, Finding, Record]]:
+    if not (located := state.locate(uri)):
+        return []
+    workspace, module = located
+    return [
+        (workspace, finding, record)
+        for finding, record in findings_in(workspace, [module])
+        if finding.place.file is module.file and finding.place.line - 1 in lines
+    ]
 
 
 def _for_the_unknown(
