@@ -1,0 +1,1 @@
+"""What candle's operations do to shapes, dtypes and layouts, as pure rules."""
