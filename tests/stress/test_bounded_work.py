@@ -18,6 +18,14 @@ def loader(body, *items):
     return f"pub fn load(vb: VarBuilder) {{ {body} }}\n" + "\n".join(items)
 
 
+def wrapped(first, weight="1"):
+    """A value whose two alternatives both hold the one before it."""
+    arm = f"Box::new(x), {weight}"
+    return f"let x = {first};" + f"let x = if coin() {{ Net::A({arm}) }} else {{ Net::B({arm}) }};" * 60
+
+
+NET = "enum Net { End, A(Box<Net>, usize), B(Box<Net>, usize), Cache(std::cell::Cell<u8>), Lazy(VarBuilder<'static>) }"
+CACHE = "Net::Cache(std::cell::Cell::new(0))"
 CASES = {
     "recursion": loader("load(vb.pp(1));"),
     "recursion that branches": loader(
@@ -36,6 +44,14 @@ CASES = {
     "list that doubles": loader("let mut v = vec![1]; for _ in 0..99 { v.extend(v.clone()); } vb.get(v.len(), 0);"),
     "tuple that doubles": loader("let t = (vb, 1);" + "let t = (t.clone(), t);" * 80 + "other(t);"),
     "array that doubles": loader("let t = [1];" + "let t = [t, t];" * 80 + "vb.get(t.len(), 0);"),
+    "choice that doubles, with a cell": loader(f"{wrapped(CACHE)} other(&x); {READ};", NET),
+    "choice that doubles, with a builder": loader(f"{wrapped('Net::Lazy(vb)')} let mut x = x; other(&mut x);", NET),
+    "choice that doubles, with an index": loader(
+        f"let mut v = vec![]; for i in 0..4 {{ {READ}; {wrapped('Net::End', 'i')} v.push(x); }} other(&v[1]);", NET
+    ),
+    "text of many choices": loader(
+        'vb.get(1, &format!("' + "{}" * 60 + '", ' + 'if coin() { "a" } else { "b" },' * 60 + "));"
+    ),
     "nested brackets": loader(f"{'(' * DEEP}{READ}{')' * DEEP};"),
     "nested blocks": loader(f"{'{' * DEEP}{READ}{'}' * DEEP};"),
     "open brackets": loader(f"{READ};\n{'(' * DEEP}\n"),

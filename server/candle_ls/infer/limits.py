@@ -24,8 +24,9 @@ MAX_MEMBERS = 500_000  # keys of one family that are listed
 # Values. Each keeps a walk over one value quick, although a value can double with each line.
 MAX_ITEMS = 4096  # of a list that is kept item by item
 MAX_ENTRIES = 512  # of a map
-MAX_VALUE_PARTS = 20_000  # in one tuple, array or struct, counted through all that it holds
+MAX_VALUE_PARTS = 20_000  # in one tuple, array, struct or choice, counted through all that it holds
 MAX_CHOICES = 16  # alternatives of one value
+MAX_COMBINATIONS = 10_000  # of the alternatives of one operation's operands
 MAX_STRING_LENGTH = 10_000
 MAX_TEXT_PIECES = 200
 MAX_SYMBOL_SIZE = 600  # operators and operands in the expression for a value that is not known

@@ -4,9 +4,10 @@ Invariants kept here: `join(c, a, b)` is `a` where `c` holds and `b` elsewhere, 
 stands for both, and no longer changes when it is widened with more of the same.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from itertools import count
 
-from ..limits import MAX_CHOICES, OverLimit
+from ..limits import MAX_CHOICES, MAX_COMBINATIONS, MAX_VALUE_PARTS, OverLimit
 from .arithmetic import is_bool, is_integer
 from .atoms import IsPresent
 from .comparison import as_condition, as_maybe
@@ -15,7 +16,20 @@ from .numbers import Float
 from .rust_types import BOOL, STRING, USIZE, VEC
 from .symbols import HAS_REFS, UNSET, MethodResult, Payload, Symbol, Widened, refuse_speculation
 from .text import concat
-from .values import Builder, Choice, Closure, Maybe, Repeated, Seq, Struct, Value, Values, flags_of
+from .values import (
+    Builder,
+    Choice,
+    Closure,
+    Maybe,
+    Repeated,
+    Seq,
+    Struct,
+    Value,
+    Values,
+    carries_builder,
+    flags_of,
+    part_count,
+)
 
 
 def join(condition: Condition, then: Value, otherwise: Value) -> Value:
@@ -76,10 +90,16 @@ def _choice(condition: Decision, then: Value, otherwise: Value) -> Value:
         return then
     choice = Choice(condition, then, otherwise)
     is_nested = isinstance(then, Choice) or isinstance(otherwise, Choice)
-    if not is_nested or len(choice.alternatives) <= MAX_CHOICES:
+    if is_nested and len(choice.alternatives) > MAX_CHOICES:
+        excess = f"{MAX_CHOICES} alternatives"
+    elif part_count(choice) > MAX_VALUE_PARTS:  # both arms may hold the last choice, which doubles it each time
+        excess = f"{MAX_VALUE_PARTS:,} parts"
+        if carries_builder(choice):
+            raise OverLimit(f"a value with a builder has more than {excess}", is_local=True)
+    else:
         return choice
     if flags_of(choice) & HAS_REFS:  # a write through a reference that had become unknown would be lost
-        raise OverLimit(f"a value with references has more than {MAX_CHOICES} alternatives", is_local=True)
+        raise OverLimit(f"a value with references has more than {excess}", is_local=True)
     refuse_speculation(condition)
     return widen(then, otherwise, "?", hash(choice))
 
@@ -93,12 +113,19 @@ def narrowed(value: Value, known: Condition) -> Value:
 
 def map_choices(function: Callable[..., Value], *args: Value) -> Value:
     """Applies a function with no effects to every alternative of its arguments."""
+    return _map_combinations(function, args, count(1)) if Choice in map(type, args) else function(*args)
+
+
+def _map_combinations(function: Callable[..., Value], args: Values, calls: Iterator[int]) -> Value:
     for number, arg in enumerate(args):
         if isinstance(arg, Choice):
             before, after, denied = args[:number], args[number + 1 :], negate(arg.condition)
-            then = map_choices(function, *before, arg.then, *(narrowed(one, arg.condition) for one in after))
-            otherwise = map_choices(function, *before, arg.otherwise, *(narrowed(one, denied) for one in after))
-            return join(arg.condition, then, otherwise)
+            if_held = *before, arg.then, *[narrowed(one, arg.condition) for one in after]
+            then = _map_combinations(function, if_held, calls)
+            if_denied = *before, arg.otherwise, *[narrowed(one, denied) for one in after]
+            return join(arg.condition, then, _map_combinations(function, if_denied, calls))
+    if next(calls) > MAX_COMBINATIONS:
+        raise OverLimit(f"an operation has more than {MAX_COMBINATIONS:,} combinations of operands", is_local=True)
     return function(*args)
 
 

@@ -23,7 +23,9 @@ from .text import Key
 @define(eq=False, repr=False, weakref_slot=False, getstate_setstate=False)
 class Compound(Immutable):
     own_flags: ClassVar[int] = 0
-    _flags: int | None = field(default=None, init=False, eq=False)  # once they are asked for
+    # Each is worked out when it is first asked for.
+    _flags: int | None = field(default=None, init=False, eq=False)
+    _part_count: int | None = field(default=None, init=False, eq=False)
 
     @property
     def children(self) -> "Values":
@@ -69,6 +71,15 @@ def flags_of(value: Value) -> int:
         return flags
     is_literal = type(value) is int or (isinstance(value, Float) and value.type is None)
     return UNSETTLED if is_literal else 0
+
+
+def part_count(value: Value) -> int:
+    """Of all that is inside it. A part counts each time that it is held, as it does in the cost of a traversal."""
+    if isinstance(value, Compound):
+        if value._part_count is None:
+            value._part_count = part_count(value.children)
+        return value._part_count
+    return len(value) + sum(map(part_count, value)) if isinstance(value, tuple) else 0
 
 
 def children_of(value: Value) -> Values:

@@ -25,6 +25,7 @@ from ..domain.values import (
     Value,
     children_of,
     flags_of,
+    part_count,
 )
 from ..limits import MAX_ITEMS, MAX_VALUE_PARTS, OverLimit
 from ..resolve.inference import type_of
@@ -81,12 +82,8 @@ def _bounded(value: Value) -> Value:
     """A value may hold another twice, and so double with each line. Walking it must stay quick."""
     if sum(isinstance(part, (Compound, tuple)) for part in children_of(value)) < 2:
         return value
-    pending, count = [value], 0
-    while pending:
-        inside = children_of(pending.pop())
-        pending += inside
-        if (count := count + len(inside)) > MAX_VALUE_PARTS:
-            raise OverLimit(f"a value has more than {MAX_VALUE_PARTS:,} parts", is_local=True)
+    if part_count(value) > MAX_VALUE_PARTS:
+        raise OverLimit(f"a value has more than {MAX_VALUE_PARTS:,} parts", is_local=True)
     return value
 
 
