@@ -1,6 +1,6 @@
 """The state of one running function, and control flow over conditions that are not known."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from typing import Any, NamedTuple, NoReturn, Protocol
 
 from ...project.definitions import Code
@@ -12,8 +12,21 @@ from ..domain.conditions import Condition, Decision, Guard, conj, conjuncts, dis
 from ..domain.joins import join
 from ..domain.numbers import Int
 from ..domain.rust_types import Type
-from ..domain.symbols import UNSET, VOLATILE, Symbol, Unknown, refuse_speculation
-from ..domain.values import UNIT, Choice, Pending, Ref, Value, Values
+from ..domain.symbols import HAS_REFS, UNSET, VOLATILE, Symbol, Unknown, refuse_speculation
+from ..domain.values import (
+    UNIT,
+    Choice,
+    Pending,
+    Ref,
+    Shared,
+    Value,
+    Values,
+    carries_builder,
+    flags_of,
+    map_children,
+    refs_in,
+)
+from ..limits import OverLimit
 from ..resolve.members import Members
 from ..resolve.paths import Paths
 from ..resolve.types import Types
@@ -242,8 +255,8 @@ class Frame:
         if any(len(end.guard) > len(base) + len(own) for own, end in live):
             self.guard = base + conjuncts(disj(conj(end.guard[len(base) :]) for _, end in live))
         second = live[1][1]
-        self.slots = join_slots(condition, first.slots, second.slots)
-        return join(condition, first.value, second.value)
+        value, self.slots = _join_ends(condition, first.value, first.slots, second.value, second.slots)
+        return value
 
     def attempt(self, action: Callable[[], object]) -> bool:
         """Whether some path gets to the action's end."""
@@ -279,6 +292,9 @@ class Frame:
         ends[:0] = [jump for jump in jumps if jump.kind == kind and jump.label in labels]
         if not ends:
             raise Diverged
+        if kind == "return":  # the other slots end with the function, and need no join
+            lent = tuple([Ref(-1 - number) for number in range(len(self.key.cells))])
+            ends = [end._replace(slots=_reached_slots((end.value, lent), end.slots)) for end in ends]
         shared = len(self.without_assumed(base))
         conditions = [conj(self.without_assumed(end.guard)[shared:]) for end in ends]
         self.guard = base + conjuncts(disj(conditions)) if passing else base
@@ -288,7 +304,7 @@ class Frame:
             none_before = conj([none_before, negate(condition)])
         value, slots = ends[-1].value, ends[-1].slots
         for condition, end in zip(conditions[-2::-1], ends[-2::-1], strict=True):
-            value, slots = join(condition, end.value, value), join_slots(condition, end.slots, slots)
+            value, slots = _join_ends(condition, end.value, end.slots, value, slots)
         self.slots = slots
         return value
 
@@ -301,8 +317,65 @@ class Frame:
 
 def join_slots(condition: Condition, ours: Slots, theirs: Slots) -> Slots:
     joined = theirs | ours
+    lost: set[int] = set()
     for slot, value in ours.items():
         other = theirs.get(slot, value)
-        if other is not value:
-            joined[slot] = ESCAPED if value is ESCAPED or other is ESCAPED else join(condition, value, other)
+        if other is ESCAPED:
+            joined[slot] = ESCAPED
+        elif other is not value and value is not ESCAPED:
+            joined[slot], cells = _join_or_let_go(condition, value, ours, other, theirs)
+            lost |= cells
+    joined.update(dict.fromkeys(lost, ESCAPED))
     return joined
+
+
+def _join_ends(condition: Condition, then: Value, ours: Slots, otherwise: Value, theirs: Slots) -> tuple[Value, Slots]:
+    slots = join_slots(condition, ours, theirs)
+    value, lost = _join_or_let_go(condition, then, ours, otherwise, theirs)
+    slots.update(dict.fromkeys(lost, ESCAPED))
+    return value, slots
+
+
+def _join_or_let_go(
+    condition: Condition, then: Value, ours: Slots, otherwise: Value, theirs: Slots
+) -> tuple[Value, set[int]]:
+    """Also gives the slots that are unknown from here on.
+
+    One of dozens of layers is too much for a choice, and becomes unknown. A write to a cell in it, such as a cache,
+    would then be missed, so those cells are given up. That is no loss to loading unless a builder goes with them.
+    """
+    try:
+        return join(condition, then, otherwise), set()
+    except OverLimit:
+        our_cells, their_cells = _reached_slots(then, ours), _reached_slots(otherwise, theirs)
+        if carries_builder((then, otherwise, *our_cells.values(), *their_cells.values())):
+            raise
+    lost = {*our_cells, *their_cells}
+    return join(condition, without_cells(then, lost), without_cells(otherwise, lost)), lost
+
+
+def _reached_slots(value: Value, slots: Slots) -> Slots:
+    """Those that its references lead to."""
+    reached: Slots = {}
+    pending = [value]
+    while pending:
+        for ref in refs_in(pending.pop()):
+            if ref.slot in slots and ref.slot not in reached:
+                reached[ref.slot] = slots[ref.slot]
+                pending.append(slots[ref.slot])
+    return reached
+
+
+def without_cells(value: Value, lost: Container[int]) -> Value:
+    """No longer tied to the shared cells that are given up. A part that it holds many times is rebuilt once."""
+    return _without_cells(value, lost, {})
+
+
+def _without_cells(value: Value, lost: Container[int], done: dict[int, Value]) -> Value:
+    if not flags_of(value) & HAS_REFS:
+        return value
+    if isinstance(value, Shared) and all(ref.slot in lost for ref in refs_in(value)):
+        return value.rebuild((ESCAPED,))
+    if id(value) not in done:
+        done[id(value)] = map_children(value, lambda part: _without_cells(part, lost, done))
+    return done[id(value)]

@@ -11,6 +11,7 @@ from ..domain.values import Closure, Maybe, Struct, Value, Values, flags_of, wal
 from ..limits import MAX_OPEN_RECURSION, MAX_RECURSION
 from .events import Called, CallKey, Failure
 from .frame import Frame
+from .idle_cells import without_escaped
 from .lending import Packing, take_back
 from .panics import may_panic
 from .places import escape
@@ -32,9 +33,13 @@ def invoke(
         reason = f"the recursion of `{code.short_name}`"
         escape(frame, node, (*args, closure) if closure else args, reason)
         return frame.unknown(node, reason)
+    flags = flags_of(args)
+    if flags & HAS_REFS:
+        args = without_escaped(frame, args)
+        flags = flags_of(args)
     lent: list[int] = []
     cells: Values = ()
-    if flags_of(args) & HAS_REFS or (closure and closure.flags & HAS_REFS):
+    if flags & HAS_REFS or (closure and closure.flags & HAS_REFS):
         packing = Packing(frame)
         args = tuple(map(packing.pack, args))
         if closure:

@@ -9,6 +9,7 @@ from ..domain.text import concat
 from ..domain.values import Choice, Maybe, Value, Values, builders_in, flags_of
 from .events import Called, Doubt, Event, Invocation, Outcome, Read, Requirement
 from .frame import Frame
+from .idle_cells import give_up_registries
 from .lending import Packing
 from .overflows import check_untyped_result
 from .places import is_place
@@ -35,6 +36,7 @@ def conclude(invocation: Invocation, frame: Frame, value: Value | None, panics: 
     invocation.failure = frame.failure if succeeds is False else None
     cells: Values = ()
     if value is not None and (frame.key.cells or flags_of(value) & HAS_REFS):
+        give_up_registries(frame)
         packing = Packing(frame, range(-1, -1 - len(frame.key.cells), -1))
         value = packing.pack(value)
         cells = packing.cells()
