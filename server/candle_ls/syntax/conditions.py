@@ -25,8 +25,7 @@ def _written(predicate: Meta) -> str:
 class Conditions:
     """All uses of an option in one function share one node, and so one unknown value."""
 
-    def __init__(self, lowerer: "Lowerer") -> None:
-        self._lowerer = lowerer
+    def __init__(self) -> None:
         self._options: dict[Meta, ir.Opaque] = {}
 
     def holds(self, presence: Presence, span: tuple[int, int]) -> ir.Expr:
@@ -46,9 +45,11 @@ class Conditions:
             self._options[option] = ir.Opaque(*span, describe(option), [])
         return self._options[option]
 
-    def statement(self, predicate: Meta, lowered: ir.Expr, span: tuple[int, int], before: dict[Name, int]) -> ir.Expr:
+    def statement(
+        self, lowerer: "Lowerer", predicate: Meta, lowered: ir.Expr, span: tuple[int, int], before: dict[Name, int]
+    ) -> ir.Expr:
         """Without the statement, the names that it declares mean what they did `before`."""
-        lowerer, reason = self._lowerer, describe(predicate)
+        reason = describe(predicate)
         otherwise: list[ir.Expr] = []
         for name, slot in lowerer.locals.items():
             shadowed = before.get(name)

@@ -62,7 +62,7 @@ class Lowerer:
     def __init__(self, questions: Questions, item: Item) -> None:
         self._questions = questions
         self.body = ir.Body()
-        self.conditions = Conditions(self)
+        self.conditions = Conditions()
         self.text = item.text  # what the current nodes were parsed from
         self.origins: Origins = item.origins or {}  # of its words, if it is an expansion
         self.shift = 0

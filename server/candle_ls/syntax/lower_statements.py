@@ -74,7 +74,7 @@ def _conditional_statement(lowerer: "Lowerer", node: Node, presence: Presence) -
     lowered = _statement(lowerer, node)
     if has_value and lowerer.locals == before:
         return _Statement(lowered, has_value, lowerer.conditions.holds(presence, span))
-    return _Statement(lowerer.conditions.statement(presence, lowered, span, before), has_value=False)
+    return _Statement(lowerer.conditions.statement(lowerer, presence, lowered, span, before), has_value=False)
 
 
 def _split_tail(lowerer: "Lowerer", lowered: list[_Statement]) -> tuple[list[ir.Expr], ir.Expr]:
