@@ -39,7 +39,10 @@ def convolution(
         )
         counts.append(window_count(padded, reach, stride))
     result = fresh((batch, _whole_groups(call, filters, groups), *counts), dtype, device_of(x, kernel))
-    require_cpu_product(call, result)
+    if rank == 4:
+        require_cpu_product(call, result, no_bf16_before=(0, 11, 2))  # no known release has it
+    else:
+        require_cpu_product(call, result)
     return result
 
 
@@ -107,11 +110,11 @@ def resize_bilinear(call: Call, x: Tensor, height: Size, width: Size, *_: object
 
 def rescale_bilinear(call: Call, x: Tensor, vertical: float | None, horizontal: float | None, *_: object) -> Tensor:
     batch, channels, *lengths = call.dims(x, 4)
-    scaled = list(map(_scaled, lengths, (vertical, horizontal)))
-    return copied_if(negated(all_of(map(call.equal, lengths, scaled))), x, (batch, channels, *scaled))
+    resized = list(map(scaled, lengths, (vertical, horizontal)))
+    return copied_if(negated(all_of(map(call.equal, lengths, resized))), x, (batch, channels, *resized))
 
 
-def _scaled(size: Size, scale: float | None) -> Size:
+def scaled(size: Size, scale: float | None) -> Size:
     if scale is None or not 0 <= scale < 1 << 32:
         return HOLE
     if isinstance(size, int):

@@ -7,12 +7,15 @@ for all that follow.
 from typing import Literal, TypeAlias
 
 from ..domain import sizes
+from ..domain.arithmetic import is_integer
 from ..domain.dimensions import Size
-from ..domain.values import Range, Tensor
-from .arguments import Axis, DType, as_float
+from ..domain.values import Range, Repeated, Seq, Tensor
+from .arguments import Axis, DType, as_float, as_tensor
 from .call import INTEGER_DTYPES, Call
+from .convolutions import scaled
 from .layout import is_contiguous, shape_of
 from .logic import Answer, all_of, any_of
+from .views import window_count
 
 Flow: TypeAlias = Literal["flows", "cut", "fails"] | None
 Flows: TypeAlias = tuple[Flow, ...]
@@ -72,9 +75,8 @@ def index_select(call: Call, x: Tensor, ids: Tensor, *_: object) -> Flows:
 
 def index(call: Call, x: Tensor, indexers: object) -> Flows:
     items = indexers if isinstance(indexers, tuple) else (indexers,)
-    if all(isinstance(item, (int, Range)) for item in items):
-        return "flows", "cut"
-    is_packed = all_of(is_contiguous(item) for item in items if isinstance(item, Tensor))
+    others = [item for item in items if not is_integer(item) and not isinstance(item, (Range, tuple, Seq, Repeated))]
+    is_packed = all_of(is_contiguous(as_tensor(item)) for item in others)
     return _flows_if(any_of([is_packed, call.is_since(0, 11, 1)])), "cut"
 
 
@@ -94,7 +96,7 @@ def unfold(call: Call, x: Tensor, axis: Axis, window: Size, step: Size) -> Flows
     shape = shape_of(x)
     if shape is None or axis is None or not -len(shape) <= axis < len(shape):
         return (None,)
-    count = sizes.add(sizes.floor_divide(sizes.subtract(shape[axis], window), step), 1)
+    count = window_count(shape[axis], window, step)
     return (_flows_if(call.equal(sizes.multiply(count, window), shape[axis])),)
 
 
@@ -114,10 +116,10 @@ def resize(call: Call, x: Tensor, *lengths: Size) -> Flows:
 
 def rescale_bilinear(call: Call, x: Tensor, vertical: float | None, horizontal: float | None, *_: object) -> Flows:
     """It hands back a tensor whose size stays."""
-    if vertical == horizontal == 1:
-        return ("flows",)
-    is_resized = any(scale is not None and not 1 <= scale < 2 for scale in (vertical, horizontal))
-    return ("fails",) if is_resized else (None,)
+    shape = shape_of(x)
+    if shape is None or len(shape) != 4:
+        return (None,)
+    return (_flows_if(all_of(map(call.equal, shape[2:], map(scaled, shape[2:], (vertical, horizontal))))),)
 
 
 def convolution(

@@ -187,7 +187,9 @@ def meshgrid(call: Call, parts: Parts, is_xy: bool | None) -> Seq | None:
     if len(parts) < 2:
         raise call.refusal("shape", "it needs at least two tensors", parts)
     lengths = tuple([call.dims(part, 1, "each tensor")[0] for part in parts])
-    if 0 in lengths or (is_xy is None and lengths != lengths[::-1]):
+    if 0 in lengths:  # the releases differ on it
+        return Seq(tuple([view(part, holes(len(parts)), None) for part in parts]))
+    if is_xy is None and lengths != lengths[::-1]:
         lengths = holes(len(parts))
     return Seq(tuple([copied(part, lengths[::-1] if is_xy else lengths) for part in parts]))
 

@@ -58,9 +58,9 @@ def _product(call: Call, x: Tensor, y: Tensor, shape: Shape | None) -> Tensor:
     return result
 
 
-def require_cpu_product(call: Call, x: Tensor) -> None:
+def require_cpu_product(call: Call, x: Tensor, no_bf16_before: tuple[int, ...] = (0, 11, 1)) -> None:
     call.refuse_on_cpu(x, x.device, INTEGER_DTYPES)
-    if call.is_since(0, 11, 1) is False:
+    if call.is_since(*no_bf16_before) is False:
         call.refuse_on_cpu(x, x.device, ("bf16",))
 
 

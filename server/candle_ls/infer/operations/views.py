@@ -35,34 +35,42 @@ def reshape(call: Call, x: Tensor, target: Target) -> Tensor:
 
 
 def fill_shape(call: Call, target: tuple[Size | None, ...], count: Size, *operands: Tensor) -> Shape:
-    """The shape of this many elements, with its `()` worked out."""
-    given = tuple([size for size in target if size is not None])
+    """The shape of this many elements, with its one `()`, or its one size that is not known, worked out."""
+    given = tuple([size for size in target if size is not None and size is not HOLE])
     if len(given) == len(target):
-        reason = "the tensor has {0} elements, but the new shape has {1}"
-        call.same_size(count, sizes.product_of(given), reason, *operands)
-        if sum(size is HOLE for size in given) != 1:
-            return given
-        target = tuple([None if size is HOLE else size for size in given])
-        given = tuple([size for size in given if size is not HOLE])
-        if 0 in given:
-            return tuple([HOLE if size is None else size for size in target])
-    missing = _missing_size(call, count, given, operands) if len(given) + 1 == len(target) else HOLE
-    return tuple([missing if size is None else size for size in target])
-
-
-def _missing_size(call: Call, count: Size, given: Shape, operands: tuple[Tensor, ...]) -> Size:
-    """Each size that divides exactly is taken out first, so that only what is left must be a multiple."""
-    if 0 in given:
+        _require_count(call, count, given, operands)
+        return given
+    if 0 in given and None in target:
         raise call.refusal("shape", "`()` cannot be worked out beside a size of 0", operands)
+    missing: Size = HOLE
+    if len(given) + 1 == len(target) and 0 not in given:
+        count, divisor = _cancelled(count, given)
+        call.require_multiple(count, divisor, "{0} elements do not divide into groups of {1}", *operands)
+        missing = sizes.floor_divide(count, divisor)
+    return tuple([missing if size is None or size is HOLE else size for size in target])
+
+
+def _require_count(call: Call, count: Size, shape: Shape, operands: tuple[Tensor, ...]) -> None:
+    new_count = sizes.product_of(shape)
+    if call.equal(count, new_count):
+        return
+    ours, theirs = _cancelled(count, shape)
+    if call.equal(ours, theirs) is False:
+        reason = "the tensor has {0} elements, but the new shape has {1}"
+        raise call.refusal("shape", reason, operands, count, new_count)
+    call.assume(ours, "==", theirs)
+
+
+def _cancelled(count: Size, shape: Shape) -> tuple[Size, Size]:
+    """The count and the product of the sizes, each without the symbolic sizes that divide the count."""
     divisor: Size = 1
-    for size in given:
+    for size in shape:
         quotient = None if isinstance(size, int) else sizes.exact_quotient(count, size)
         if quotient is None:
             divisor = sizes.multiply(divisor, size)
         else:
             count = quotient
-    call.require_multiple(count, divisor, "{0} elements do not divide into groups of {1}", *operands)
-    return sizes.floor_divide(count, divisor)
+    return count, divisor
 
 
 def flatten(call: Call, x: Tensor, first: Axis, last: Axis) -> Tensor:
