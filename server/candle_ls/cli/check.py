@@ -20,7 +20,6 @@ from ..ide.escape import printable
 from ..project.definitions import Place
 from .arguments import Options
 from .key_filter import KeyFilter
-from .keys import place_json
 from .selection import Selection
 from .terminal import Terminal
 
@@ -135,6 +134,8 @@ def _column(place: Place) -> int:
 
 
 def _as_json(selection: Selection, finding: Finding) -> dict[str, object]:
+    from .keys import place_json
+
     return {
         "code": finding.code,
         "severity": finding.severity,

@@ -1,7 +1,6 @@
 """Shares the files of a large workspace among the processor's cores."""
 
 import os
-import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -40,6 +39,7 @@ def _work_on(share: int) -> object:
 
 def _end_with_parent() -> None:
     """Also when it is interrupted or killed."""
+    import signal
     from multiprocessing import parent_process
 
     def wait() -> None:

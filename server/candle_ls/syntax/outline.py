@@ -9,7 +9,6 @@ from tree_sitter import Node, Tree
 
 from .hygiene import Origins, origins_within
 from .parser import attributed, first_part, name_of, parse, reparse
-from .repair import repair
 from .tokens import only_code
 
 if TYPE_CHECKING:
@@ -76,6 +75,8 @@ class Outliner:
         tree = reparse(text, *self._last) if self._last else parse(text)
         gaps: tuple[int, ...] = ()
         if tree.root_node.has_error:
+            from .repair import repair
+
             text, tree, gaps = repair(text)
         self._last = text, tree
         return items_in(tree.root_node, text, gaps)

@@ -21,30 +21,26 @@ _ATTRIBUTE = rb"#\[(?:[^][]|\[[^][]*+\])*+\]"
 _GAP = rb"(?:\s|//[^\n]{0,500}+|/\*[^*]{0,500}\*/)*+"
 _STATEMENT = rb"(?:pub|fn|let|use|mod|impl|struct|enum|const|static|type|trait)\b"
 _PRIMITIVE = rb"(?:str|bool|char|[iu](?:8|16|32|64|128|size)|f32|f64)"
-_ATTRIBUTES = re.compile(rb"(?:[(\[{,|<]|\bwhere)%s(?P<part>(?:%s%s)++)(?!%s)" % (_GAP, _ATTRIBUTE, _GAP, _STATEMENT))
-_ONE_ATTRIBUTE = re.compile(_ATTRIBUTE)
+_ATTRIBUTES = rb"(?:[(\[{,|<]|\bwhere)%s(?P<part>(?:%s%s)++)(?!%s)" % (_GAP, _ATTRIBUTE, _GAP, _STATEMENT)
 _TO_ARRAY = re.compile(rb"[\w)](?P<part>\.\.)\[")  # `||` binds almost as loosely as `..`
 
-# Each pattern's `part` is overwritten, and padded with spaces.
+# Each pattern's `part` is overwritten, and padded with spaces. Most runs need none, so none is compiled here.
 _REJECTED = [
-    (re.compile(pattern), spelling)
-    for pattern, spelling in (
-        (rb"(?:dyn|impl)\s+(?P<part>'\w+\s*\+)", b""),
-        (rb"\bas\s+[\w:]+\s*(?P<part><)=", b"="),
-        (rb"break\s+(?:'\w+\s+)?(?P<part>&\s*mut\b)", b"!"),
-        (rb"\bbreak(?:\s+'\w+)?(?P<part>\s)\[", b"!"),
-        (_TO_ARRAY.pattern, b"||"),
-        (rb"(?:where|,)\s*(?P<part>\(\))\s*:(?!:)", b"T"),
-        (rb"(?:where|,)\s*(?P<part>\w+\s*:\s*,)", b""),
-        (rb"\bstruct\s+\w+[^;{(]{0,200}?(?P<part>\bwhere\b[^;{]{0,500});", b""),
-        (rb"(?P<part>::<[^<>;]{1,200}>)\s*\{", b""),
-        (rb"\b(?P<part>safe)\s+(?:fn|static)\b", b""),
-        (rb"(?P<part>pub(?:\([\w :]+\))?)\s+type\s+\w+(?:<[^;=]{0,200}>)?\s*;", b""),
-        # Words that the grammar reserves and Rust does not.
-        (rb"(?:<\s*(?=raw\s*>)|\b(?=raw\s*@)|\b(?=try\s*[!(])|\b(?=%s!\s*[(\[{]))(?P<part>\w)" % _PRIMITIVE, b"X"),
-        # Tokens that only macros take.
-        (rb"(?P<part>~|\$(?=\s*[])},;]))", b"@"),
-    )
+    (rb"(?:dyn|impl)\s+(?P<part>'\w+\s*\+)", b""),
+    (rb"\bas\s+[\w:]+\s*(?P<part><)=", b"="),
+    (rb"break\s+(?:'\w+\s+)?(?P<part>&\s*mut\b)", b"!"),
+    (rb"\bbreak(?:\s+'\w+)?(?P<part>\s)\[", b"!"),
+    (_TO_ARRAY.pattern, b"||"),
+    (rb"(?:where|,)\s*(?P<part>\(\))\s*:(?!:)", b"T"),
+    (rb"(?:where|,)\s*(?P<part>\w+\s*:\s*,)", b""),
+    (rb"\bstruct\s+\w+[^;{(]{0,200}?(?P<part>\bwhere\b[^;{]{0,500});", b""),
+    (rb"(?P<part>::<[^<>;]{1,200}>)\s*\{", b""),
+    (rb"\b(?P<part>safe)\s+(?:fn|static)\b", b""),
+    (rb"(?P<part>pub(?:\([\w :]+\))?)\s+type\s+\w+(?:<[^;=]{0,200}>)?\s*;", b""),
+    # Words that the grammar reserves and Rust does not.
+    (rb"(?:<\s*(?=raw\s*>)|\b(?=raw\s*@)|\b(?=try\s*[!(])|\b(?=%s!\s*[(\[{]))(?P<part>\w)" % _PRIMITIVE, b"X"),
+    # Tokens that only macros take.
+    (rb"(?P<part>~|\$(?=\s*[])},;]))", b"@"),
 ]
 _OPERAND = re.compile(rb"(?:\.\.|break(?:\s+'\w+)?)\s*(?P<part>&\s*mut\b|[-*&]|\s(?=[(\[<]))")
 _UP_TO = re.compile(rb"\.\.=")
@@ -99,10 +95,10 @@ def _stretches_around(errors: list[Node]) -> list[tuple[int, int]]:
 
 def _rejected_in(code: bytes, start: int, end: int) -> Iterator[Edit]:
     for pattern, spelling in _REJECTED:
-        for match in pattern.finditer(code, start, end):
+        for match in re.compile(pattern).finditer(code, start, end):
             yield match.start("part"), spelling.ljust(len(match["part"]))
-    for run in _ATTRIBUTES.finditer(code, start, end):
-        for attribute in _ONE_ATTRIBUTE.finditer(code, *run.span("part")):
+    for run in re.compile(_ATTRIBUTES).finditer(code, start, end):
+        for attribute in re.compile(_ATTRIBUTE).finditer(code, *run.span("part")):
             if len(attribute[0]) >= len(b"/**/"):
                 yield attribute.start(), b"/*".ljust(len(attribute[0]) - 2) + b"*/"
 
