@@ -267,6 +267,16 @@ CONSTANTS: dict[str, Value] = {  # init.rs:96
     "candle_nn::DEFAULT_KAIMING_NORMAL": _variant("Init", _KAIMING),
 }
 
+# Functions that run native code, so that their source says nothing. Each has the name of its rule in `operations`.
+KERNELS: dict[Segments, str] = {
+    **{
+        ("candle_nn", "ops", name): f"ops::{name}"
+        for name in ("softmax_last_dim", "rms_norm", "layer_norm", "sigmoid", "sdpa")
+    },
+    **{("candle_nn", "rotary_emb", name): f"rotary_emb::{name}" for name in ("rope", "rope_i", "rope_thd")},
+    **{("candle_flash_attn", f"flash_attn{kind}"): "flash_attn" for kind in ("", "_windowed", "_alibi", "_varlen")},
+}
+
 _NN_MODULES = "activation batch_norm conv embedding group_norm init layer_norm linear optim rnn var_builder var_map"
 _NAMES = {name.partition("::")[0] for name in LAYERS} | {layer.makes for layer in LAYERS.values()}
 _NAMES |= {*_NN_MODULES.split(), "AdamW", "SGD"}

@@ -2,6 +2,9 @@
 
 # Steps. A statement, a call, a pass of a loop or four keys of a family are one step.
 MAX_STEPS = 150_000  # for one entry
+MAX_FORWARD_STEPS = 400_000  # for one entry and the tensor code that it leads to
+MAX_METHOD_STEPS = 60_000  # in one call of a model's method with open inputs
+MAX_TENSOR_LOOP_STEPS = 30_000  # in a loop over tensors that runs pass by pass
 STEPS_PER_STORED_TENSOR = 4  # more, since a checkpoint can make every loop unroll
 KEYS_PER_STEP = 4
 MAX_DATA_STEPS = 10_000  # in one call that only computes data

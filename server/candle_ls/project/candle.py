@@ -21,6 +21,7 @@ class CandleCrate:
         self._files = files
         self.folder, version = sources.resolve(wanted, _VERSIONS)
         self.version = version_text(version) if version else None
+        self.release = version[0] if version else None
         self.label = f"{wanted.package} {self.version}" if version else f"this {wanted.package}"
 
     @property

@@ -31,6 +31,7 @@ class Const(Expr):
 @dataclass(slots=True, eq=False, repr=False)
 class Local(Expr):
     slot: int
+    end: int = -1  # if it is written out
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -68,6 +69,7 @@ class MethodCall(Located):
 class Field(Expr):
     base: Expr
     name: str
+    end: int
 
 
 @dataclass(slots=True, eq=False, repr=False)

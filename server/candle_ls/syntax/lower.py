@@ -200,7 +200,8 @@ class Lowerer:
     def _identifier(self, node: Node) -> ir.Expr:
         found = self.name(self.name_at(node))
         if type(found) is ir.Local:
-            self.body.mentions.append((found.slot, *self.span(node)))
+            start, found.end = self.span(node)
+            self.body.mentions.append((found.slot, start, found.end))
         return found
 
     def _scoped(self, node: Node) -> ir.Expr:
@@ -287,7 +288,8 @@ class Lowerer:
             self._written.append(slot)
 
     def _field(self, node: Node) -> ir.Expr:
-        return ir.Field(self.expr(node.child_by_field_name("value")), name_of(node.child_by_field_name("field")))
+        base = self.expr(node.child_by_field_name("value"))
+        return ir.Field(base, name_of(node.child_by_field_name("field")), self.span(node)[1])
 
     def _index(self, node: Node) -> ir.Expr:
         base, index, *_ = *self.exprs(node), ir.UNIT, ir.UNIT

@@ -13,7 +13,7 @@ from .numbers import Float, Usize
 from .rust_types import USIZE
 from .substitution import at_index
 from .symbols import Item, MethodResult, Symbol, Unknown, bounded
-from .values import Choice, Maybe, Repeated, Seq, Struct, Table, Value, Values, children_of
+from .values import Choice, Focused, Maybe, Repeated, Seq, Struct, Table, Value, Values, children_of
 
 
 def items_of(value: Value) -> Values | None:
@@ -35,6 +35,8 @@ def length_of(value: Value) -> Size:
     if isinstance(value, Repeated) and value.index.end is not None:
         length = subtract(value.index.end, value.index.start)
         return Usize(max(length, 0)) if isinstance(length, int) else length
+    if isinstance(value, Focused):
+        return length_of(value.whole)
     if isinstance(value, Choice):
         return as_size(map_choices(length_of, value))
     written = value.type.arg(1) if isinstance(value, Symbol) and value.type else None

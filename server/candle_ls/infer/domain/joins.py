@@ -14,19 +14,24 @@ from .comparison import as_condition, as_maybe
 from .conditions import Condition, Decision, conj, disj, either, negate, restricted, truth
 from .numbers import Float
 from .rust_types import BOOL, STRING, USIZE, VEC
-from .symbols import HAS_REFS, UNSET, MethodResult, Payload, Symbol, Widened, refuse_speculation
+from .symbols import HAS_REFS, HAS_TENSOR, UNSET, MethodResult, Payload, Symbol, Widened, refuse_speculation
+from .tensor_joins import join_tensors, widen_tensors
 from .text import concat
 from .values import (
     Builder,
     Choice,
     Closure,
+    Compound,
+    Focused,
     Maybe,
     Repeated,
     Seq,
     Struct,
+    Tensor,
     Value,
     Values,
     carries_builder,
+    children_of,
     flags_of,
     part_count,
 )
@@ -51,6 +56,10 @@ def join(condition: Condition, then: Value, otherwise: Value) -> Value:
         return _join_each(condition, then, otherwise)
     if isinstance(then, Struct) and isinstance(otherwise, Struct) and then.has_layout_of(otherwise):
         return then.rebuild(_join_each(condition, then.values, otherwise.values))
+    if isinstance(then, Tensor) and isinstance(otherwise, Tensor):
+        return join_tensors(condition, then, otherwise) or _choice(condition, then, otherwise)
+    if isinstance(then, Compound) and _are_alike_holders(then, otherwise):
+        return then.rebuild(_join_each(condition, then.children, children_of(otherwise)))
     return _choice(condition, then, otherwise)
 
 
@@ -59,6 +68,19 @@ def _are_both(kind: type | tuple[type, ...], a: Value, b: Value) -> bool:
     if isinstance(a, kind):
         return isinstance(b, (kind, Symbol))
     return isinstance(a, Symbol) and isinstance(b, kind)
+
+
+def _are_alike_holders(a: Compound, b: Value) -> bool:
+    """Two lists of tensors with the same length, whose items can be paired."""
+    if isinstance(a, Focused):
+        return isinstance(b, Focused) and a.index == b.index
+    if not (a.flags | flags_of(b)) & HAS_TENSOR:
+        return False
+    if isinstance(a, Repeated):
+        return isinstance(b, Repeated) and a.index == b.index
+    if isinstance(a, Seq) and isinstance(b, Seq):
+        return len(a.items) == len(b.items) and not a.is_shuffled and not b.is_shuffled
+    return False
 
 
 def _join_each(condition: Decision, then: Values, otherwise: Values) -> Values:
@@ -160,6 +182,16 @@ def _widen_parts(before: Value, after: Value, name: str, identity: Hashable) -> 
         return before.rebuild(each(before.values, after.values, before.names))
     if isinstance(before, Closure) and isinstance(after, Closure) and before.node is after.node:
         return before.rebuild(each(before.captured, after.captured))
+    if isinstance(before, Tensor) and isinstance(after, Tensor):
+        return widen_tensors(before, after, identity)
+    if isinstance(before, Compound) and _are_alike_holders(before, after):
+        pairs = zip(before.children, children_of(after), strict=True)
+        return before.rebuild(tuple([widen(a, b, name, (identity, n)) for n, (a, b) in enumerate(pairs)]))
+    if isinstance(before, Maybe) and isinstance(after, Maybe) and (before.flags | after.flags) & HAS_TENSOR:
+        is_same = before.present is after.present
+        present = before.present if is_same else as_condition(Widened(name, (identity, "is there"), declared=BOOL))
+        inner = after.value if before.present is False else widen(before.value, after.value, name, identity)
+        return Maybe(present, inner, before.is_result)
     if isinstance(before, Builder) and isinstance(after, Builder):
         is_alike = before.under(None) == after.under(None)
         return before.under(concat([Widened(name, identity, declared=STRING)])) if is_alike else None

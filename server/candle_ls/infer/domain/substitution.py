@@ -74,7 +74,7 @@ class Substitution:
     def _builder(self, builder: Builder) -> Builder:
         prefix = None if builder.prefix is None else self.key(builder.prefix)
         renamed = builder.renamed and (self.value(builder.renamed[0]), self._builder(builder.renamed[1]))
-        return Builder(builder.api, builder.root, prefix, renamed, builder.reshaped)
+        return Builder(builder.api, builder.root, prefix, renamed, builder.reshaped, builder.makes)
 
     def _repeated(self, value: Repeated) -> Value:
         """Its own index is bound inside it."""

@@ -16,7 +16,18 @@ from .dimensions import Size
 from .immutable import Immutable, immutable
 from .numbers import Float
 from .rust_types import Generics, Type
-from .symbols import HAS_BUILDER, HAS_REFS, HAS_VARIABLE, UNSET, UNSETTLED, LoopIndex, Scalar, Symbol
+from .symbols import (
+    HAS_BUILDER,
+    HAS_FOCUS,
+    HAS_REFS,
+    HAS_TENSOR,
+    HAS_VARIABLE,
+    UNSET,
+    UNSETTLED,
+    LoopIndex,
+    Scalar,
+    Symbol,
+)
 from .text import Key
 
 
@@ -209,6 +220,23 @@ class Repeated(Compound):
     @property
     def symbols(self) -> tuple[object, ...]:
         return self.index.start, self.index.end
+
+
+@immutable
+class Focused(Compound):
+    """Within one pass of a loop: a list, and apart from it the item that belongs to this pass."""
+
+    own_flags: ClassVar[int] = HAS_FOCUS
+    index: LoopIndex
+    item: Value
+    whole: Value  # as it was before the loop
+
+    @property
+    def children(self) -> Values:
+        return self.item, self.whole
+
+    def rebuild(self, children: Values) -> Value:
+        return Focused(self.index, *children)
 
 
 @immutable
@@ -440,9 +468,10 @@ class Builder(Compound):
     prefix: Key | None = None  # None is no segment, which is not the same as an empty one
     renamed: "tuple[Value, Builder] | None" = None  # the renamer, and the builder that gets the new name
     reshaped: "tuple[tuple[str, Shape | Symbol], ...]" = ()  # the tensors that the code has replaced in a file's map
+    makes: "Tensor | None" = None  # has the dtype and the device of its tensors, where those are followed
 
     def under(self, prefix: Key | None) -> "Builder":
-        return Builder(self.api, self.root, prefix, self.renamed, self.reshaped)
+        return Builder(self.api, self.root, prefix, self.renamed, self.reshaped, self.makes)
 
     @property
     def symbols(self) -> tuple[object, ...]:
@@ -462,6 +491,7 @@ Strides: TypeAlias = Shape | Literal["standard"] | None  # "standard" is row by 
 class Tensor(Compound):
     """Each part is unknown on its own. A loader's run keeps only the shape and the variable."""
 
+    own_flags: ClassVar[int] = HAS_TENSOR
     shape: Shape | Symbol  # a symbol where not even the rank is known
     variable: Hashable = None  # the identity of the `Var` whose storage it shares
     is_var: bool = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple
 
 from ...project.definitions import Function
@@ -9,7 +10,7 @@ from ...syntax import ir
 from ..domain.rust_types import Type
 from ..domain.symbols import SPECULATIVE_SHIFT, Symbol, Unknown, Unroll
 from ..domain.values import Choice, Closure, Json, Pending, Value, Values, flags_of
-from .frame import Frame
+from .frame import Frame, Rule
 from .places import forget, plain, store
 from .table import Builtin, Builtins
 
@@ -76,7 +77,9 @@ class Library(NamedTuple):
     builtins: Builtins
     settlers: Mapping[str, Settler]  # by `Pending.how`
     from_setting: Callable[[Frame, Json, Symbol], Value]
-    entry_arguments: Callable[[Frame, ir.Located, Function], Values]
+    enter: Callable[[Frame, ir.Located, Function], Value]  # calls an entry
+    follows_tensors: bool = False
+    around_rules: Mapping[type, Callable[[Rule], Rule]] = MappingProxyType({})  # by the kind of node
 
 
 class _Declined(Exception):

@@ -14,7 +14,7 @@ from ...syntax import ir
 from ..domain.rust_types import Type
 from ..domain.symbols import UNSET, Payload, Symbol, Unroll, is_opaque
 from ..domain.values import Pending, Value, Values
-from ..limits import MAX_CALL_DEPTH, MAX_STEPS, STEPS_PER_STORED_TENSOR, OverLimit
+from ..limits import MAX_CALL_DEPTH, MAX_FORWARD_STEPS, MAX_STEPS, STEPS_PER_STORED_TENSOR, OverLimit
 from ..resolve.paths import Paths
 from .budget import Budget
 from .builtins import BuiltinCall, Library
@@ -22,7 +22,6 @@ from .calls import call_value
 from .conversion import coerce
 from .events import CallKey, GuardedEvent, Invocation, Lost, Outcome, Read, World
 from .frame import Diverged, Frame
-from .invoking import invoke
 from .methods import call_method
 from .outcomes import conclude
 from .patterns import match_pattern
@@ -39,9 +38,11 @@ class Evaluator:
         self.members = paths.members
         self.types = paths.types
         self.world = world
-        self.rules = RULES
+        self.follows_tensors = library.follows_tensors
+        self.rules = RULES | {kind: wrap(RULES[kind]) for kind, wrap in library.around_rules.items()}
         stored = sum(len(checkpoint.tensors) for checkpoint in set(world.checkpoints.values()))
-        self.budget = Budget(MAX_STEPS + STEPS_PER_STORED_TENSOR * stored, pause)
+        most_steps = MAX_FORWARD_STEPS if self.follows_tensors else MAX_STEPS
+        self.budget = Budget(most_steps + STEPS_PER_STORED_TENSOR * stored, pause)
         self.speculates = True
         self.running: dict[object, int] = defaultdict(int)
         self.symbols_set: set[str] = set()
@@ -151,7 +152,7 @@ class Evaluator:
         head = ir.Located(0, len(code.item.head.rstrip()))
         if args is None:
             assert isinstance(code, Function)
-            return invoke(frame, head, code, self._library.entry_arguments(frame, head, code))
+            return self._library.enter(frame, head, code)
         if closure:
             frame.slots.update(zip(closure.node.captures, closure.captured, strict=True))
         for pattern, arg in zip((closure.node if closure else code.body).parameters, args, strict=False):

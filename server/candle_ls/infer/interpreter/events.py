@@ -1,11 +1,11 @@
 """What an evaluation notes down, in order. `analysis.recording` flattens it."""
 
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from typing import Literal, NamedTuple
 
 from ...checkpoints.model import Checkpoint, Stored
-from ...project.definitions import Code, Declared
+from ...project.definitions import Code, Declared, Function
 from ...syntax import ir
 from ...syntax.outline import Item
 from ..domain.atoms import Atom
@@ -16,6 +16,7 @@ from ..domain.rust_types import Generics
 from ..domain.symbols import LoopIndex, Symbol
 from ..domain.text import Key
 from ..domain.values import Builder, Closure, Json, Origin, ParseSite, Root, Shape, SourceFile, Value, Values
+from ..operations.outcome import Fault, Need
 
 
 class Obstacle(NamedTuple):
@@ -30,6 +31,14 @@ class ConfigFile(NamedTuple):
     path: str  # with forward slashes
     format: Format
     document: Json
+
+
+class StatedInput(NamedTuple):
+    """What the user says of a tensor parameter. A size is a number or a name."""
+
+    parameter: str
+    dtype: str | None
+    sizes: tuple[int | str, ...]
 
 
 @dataclass(eq=False)
@@ -47,6 +56,8 @@ class World:
     obstacles: Mapping[Checkpoint, Mapping[str, Obstacle]] = field(default_factory=dict)  # by key
     unreadable: Mapping[Root, str] = field(default_factory=dict)  # why a file that the code names is not bound
     refused_parses: frozenset[ParseSite] = frozenset()  # that are known to read the config, and to fail on it
+    dtype: str | None = None  # of the builder that the entry is given
+    inputs: tuple[StatedInput, ...] = ()
     config_texts: frozenset[tuple[Value, ConfigFile]] = frozenset()  # unknown texts that are known to be a config's
 
     @property
@@ -62,6 +73,9 @@ class World:
     @property
     def is_bound(self) -> bool:
         return bool(self.checkpoints or self.configs or self.fixed)
+
+    def is_same(self, other: "World") -> bool:
+        return all(getattr(self, one.name) == getattr(other, one.name) for one in fields(World))
 
     def tensors(self, root: Root) -> Mapping[str, Stored] | None:
         checkpoint = self.checkpoints.get(root)
@@ -180,6 +194,44 @@ class UntypedParse(NamedTuple):
     text: Value
 
 
+class Evaluated(NamedTuple):
+    """An expression gave tensors, or something unknown that may be one."""
+
+    value: Value
+
+
+class Bound(NamedTuple):
+    """A variable is given a tensor or a size, or a struct's field a size."""
+
+    name: str
+    value: Value
+    slot: int | None = None  # None for a field
+
+
+class Assigned(NamedTuple):
+    value: Value
+    slot: int
+
+
+class Operated(NamedTuple):
+    """One of candle's operations, with its operands as the rules take them."""
+
+    name: str
+    operands: Values
+    result: Value
+    needs: tuple[Need, ...] = ()
+    fault: Fault | None = None
+    succeeds: Condition = True
+
+
+class Tried(NamedTuple):
+    """From here on, the calls are those of one method of a model, with open inputs."""
+
+    method: Function
+    open_ranks: tuple[str, ...]  # the parameters whose rank the code does not decide
+    has_past: bool = False  # its caches hold what an earlier call left
+
+
 class Failure(NamedTuple):
     """Where a function fails. The callee, if there is one, says more."""
 
@@ -260,7 +312,9 @@ class Called(NamedTuple):
     loads: Condition
 
 
-Event = Read | Probe | Prefix | Lost | Doubt | RootMade | Saved | Training | ConfigRead | UntypedParse | Called
+LoadingEvent = Read | Probe | Prefix | Lost | Doubt | RootMade | Saved | Training | ConfigRead | UntypedParse
+TensorEvent = Evaluated | Bound | Assigned | Operated | Tried
+Event = LoadingEvent | TensorEvent | Called
 
 
 class GuardedEvent(NamedTuple):
@@ -268,3 +322,15 @@ class GuardedEvent(NamedTuple):
     loops: Loops
     node: ir.Located
     event: Event
+
+
+def calls_under(calls: Iterable[tuple[Invocation, Outcome]]) -> list[Invocation]:
+    """Some calls, and all that those make. Each comes once, and the outer ones first."""
+    found = list(dict.fromkeys(invocation for invocation, _ in calls))
+    seen = set(found)
+    for invocation in found:
+        for callee, _ in invocation.calls:
+            if callee not in seen:
+                seen.add(callee)
+                found.append(callee)
+    return found

@@ -1,4 +1,4 @@
-"""Which calls are worth following. `forward` and the rest of a program are not."""
+"""Which calls are worth following. `forward` is only where tensors are followed, and the rest of a program never."""
 
 from enum import Enum
 
@@ -6,7 +6,7 @@ from ...project.definitions import Function
 from ...syntax import ir
 from ...syntax.declarations import FUNCTION, TUPLE
 from ..domain.rust_types import Type
-from ..domain.symbols import HAS_BUILDER, HAS_REFS, HAS_VARIABLE, Symbol
+from ..domain.symbols import HAS_BUILDER, HAS_REFS, HAS_TENSOR, HAS_VARIABLE, Symbol
 from ..domain.values import Tensor, Values, flags_of
 from ..resolve.types import BUILDER, FOREIGN, TENSORS, VARIABLES, is_concrete
 from .frame import Frame
@@ -29,6 +29,10 @@ def interest_in(
         return Interest.NONE
     given, made = flags_of(reachable(frame, args)), holds(returns)
     if given & HAS_BUILDER or made & (BUILDER | VARIABLES) or (given & HAS_VARIABLE and not made & TENSORS):
+        return Interest.LOADS
+    if frame.evaluator.follows_tensors and (
+        given & HAS_TENSOR or any(holds(one) & TENSORS for one in (*declared, returns))
+    ):
         return Interest.LOADS
     frame.texts.append((function.item, body))
     if frame.evaluator.paths.makes_root(function):

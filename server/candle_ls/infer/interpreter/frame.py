@@ -8,7 +8,7 @@ from ...project.workspace import Crate
 from ...syntax import ir
 from ...syntax.declarations import TypeRef
 from ...syntax.outline import Item
-from ..domain.conditions import Condition, Decision, Guard, conj, conjuncts, disj, negate, restricted, under
+from ..domain.conditions import Condition, Decision, Guard, conj, conjuncts, disj, negate, restricted, truth, under
 from ..domain.joins import join
 from ..domain.numbers import Int
 from ..domain.rust_types import Type
@@ -50,6 +50,7 @@ class Machine(Protocol):
     world: World
     budget: Budget
     rules: dict[type, Rule]
+    follows_tensors: bool  # through `forward`, and not only as far as loading needs them
     speculates: bool  # that a loop with a known range may be tried as one family
     running: dict[object, int]  # how often each function and closure is on the stack
     loop_results: dict[Hashable, Values]
@@ -199,6 +200,8 @@ class Frame:
         if condition is False:
             raise Diverged(panics)
         self.requirements.append(Requirement(self.guard, condition, panics))
+        if self.guard and self.evaluator.follows_tensors and truth(condition) is False:
+            raise Diverged(panics)  # so that what a failed arm leaves does not blur the other arms' tensors
 
     def fail(self, node: ir.Located, reason: str, panics: bool) -> NoReturn:
         self.failure = Failure(node, reason)

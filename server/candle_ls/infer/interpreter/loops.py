@@ -7,7 +7,7 @@ the state before the pass covers the state after it. That state then holds befor
 """
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from ...syntax import ir
@@ -17,11 +17,13 @@ from ..domain.conditions import Condition, conjuncts, holds, truth
 from ..domain.containers import items_of
 from ..domain.dimensions import Size
 from ..domain.joins import widen
-from ..domain.rust_types import VEC
+from ..domain.numbers import FLOATS, INTEGERS
+from ..domain.rust_types import VEC, Type
 from ..domain.substitution import at_index
 from ..domain.symbols import (
     HAS_BUILDER,
     HAS_REFS,
+    HAS_TENSOR,
     OPAQUE,
     UNSET,
     LoopIndex,
@@ -30,10 +32,12 @@ from ..domain.symbols import (
     is_opaque,
     refuse_speculation,
 )
-from ..domain.values import Captured, Ref, Repeated, Seq, Shared, Value, Values, flags_of, refs_in, walk
-from ..limits import MAX_IDLE_STEPS, MAX_ITEMS, MAX_OPEN_EXITS, MAX_PASSES, MAX_WIDENINGS
-from .events import Called, Pass, Read
-from .frame import ESCAPED, Diverged, Frame, Snapshot
+from ..domain.values import Captured, Choice, Ref, Repeated, Seq, Shared, Value, Values, flags_of, refs_in, walk
+from ..limits import MAX_IDLE_STEPS, MAX_ITEMS, MAX_OPEN_EXITS, MAX_PASSES, MAX_TENSOR_LOOP_STEPS, MAX_WIDENINGS
+from ..resolve.inference import type_of
+from .events import Called, Evaluated, Pass, Read
+from .focus import apply_passes, focus, unfocus
+from .frame import ESCAPED, Diverged, Frame, Slots, Snapshot
 from .places import escape, forget, forgotten, note_lost, reachable
 
 _MIN_SAMPLE_STEPS = 300  # before the cost of the other passes is foreseen
@@ -42,6 +46,10 @@ _MIN_HALVED = 128  # more than any stack of layers, whose passes often differ
 _NO_ITEMS = Seq(())
 
 Body = Callable[[Size], object]
+
+
+class _ChangesState(Unroll):
+    """The pass leaves another state than it found."""
 
 
 class Loop(NamedTuple):
@@ -83,16 +91,30 @@ def repeat(frame: Frame, loop: Loop, start: Size, end: Size | None, body: Body) 
 def _run_known(frame: Frame, loop: Loop, start: int, end: int | None, body: Body, least_halved: int) -> bool:
     """As one family, or in halves where one absent expert leaves hundreds of others alike, or pass by pass."""
     may_be_family = end is not None and end - start >= _MIN_FAMILY and frame.evaluator.speculates
-    if end is not None and may_be_family and any(flags_of(value) & HAS_BUILDER for value in frame.slots.values()):
+    worthwhile = HAS_BUILDER | HAS_TENSOR if frame.evaluator.follows_tensors else HAS_BUILDER
+    if end is not None and may_be_family and any(flags_of(value) & worthwhile for value in frame.slots.values()):
         before = frame.snapshot()
         refusal = _run_as_family(frame, loop, start, end, body)
         if refusal is None:
             return True
         frame.restore(before)
+        if refusal is _ChangesState and frame.evaluator.follows_tensors:
+            return _run_peeled(frame, loop, start, end, body)
         if refusal is StoredUnalike and end - start >= least_halved:
             halves = pairwise((start, (start + end) // 2, end))
             return all(_run_known(frame, loop, first, last, body, 2 * _MIN_FAMILY) for first, last in halves)
     return _run_each(frame, loop, start, end, body)
+
+
+def _run_peeled(frame: Frame, loop: Loop, start: int, end: int, body: Body) -> bool:
+    """The first layer often differs from the others, as where it makes the mask that they reuse."""
+    if not _run_each(frame, loop, start, start + 1, body):
+        return False
+    before = frame.snapshot()
+    if _run_as_family(frame, loop, start + 1, end, body) is None:
+        return True
+    frame.restore(before)
+    return _run_each(frame, loop, start + 1, end, body)
 
 
 def _run_each(frame: Frame, loop: Loop, start: int, end: int | None, body: Body) -> bool:
@@ -124,16 +146,26 @@ class _Progress:
         self._budget = frame.evaluator.budget
         self._steps, self._events = self._budget.steps, len(frame.events)  # when it last asked for a new key
         self._seen: set[object] = set()
+        self._first_event, self._before_pass = self._events, self._steps
 
     def is_idle(self, passes_done: int, passes_left: int | None) -> bool:
         spent = self._budget.steps - self._steps
+        last_pass, self._before_pass = self._budget.steps - self._before_pass, self._budget.steps
         if passes_left == 0 or spent < _MIN_SAMPLE_STEPS:
             return False
         if self._has_new_key():
             self._steps = self._budget.steps
             return False
+        if self._frame.evaluator.follows_tensors and self._computes_tensors():
+            # Later passes are often remembered calls, so the first says little about them.
+            to_come = last_pass * (passes_left or 0) if passes_done > 1 else 0
+            return spent + to_come > MAX_TENSOR_LOOP_STEPS
         to_come = 0 if self._seen or passes_left is None else spent // passes_done * passes_left
         return spent + to_come > MAX_IDLE_STEPS
+
+    def _computes_tensors(self) -> bool:
+        events = islice(self._frame.events, self._first_event, None)
+        return any(isinstance(event, Evaluated) and flags_of(event.value) & HAS_TENSOR for *_, event in events)
 
     def _has_new_key(self) -> bool:
         events, self._events = self._frame.events[self._events :], len(self._frame.events)
@@ -148,15 +180,19 @@ class _Progress:
         return is_new
 
 
-def _run_once(frame: Frame, loop: Loop, index: LoopIndex, body: Body) -> tuple[()]:
-    """Leaves in each appended list what one pass adds to it."""
-    outer = frame.loops
+def _run_once(frame: Frame, loop: Loop, index: LoopIndex, body: Body, focused: Slots) -> tuple[()]:
+    """Leaves in each appended list what one pass adds to it, and in `focused` what it does to its own items."""
+    outer, first_exit = frame.loops, len(frame.exits)
     frame.slots.update(dict.fromkeys(loop.appended, _NO_ITEMS))
     frame.loops, frame.depth = (*outer, index), frame.depth + 1
+    if frame.evaluator.follows_tensors:
+        focus(frame, index, loop.appended)
     try:
         body(index)
     finally:
         frame.loops, frame.depth = outer, frame.depth - 1
+        if frame.evaluator.follows_tensors:
+            focused.update(unfocus(frame, index, first_exit))
     return ()
 
 
@@ -176,8 +212,9 @@ def _run_as_family(frame: Frame, loop: Loop, start: int, end: int, body: Body) -
     """None if one pass could stand for all of them, and else why not."""
     before = frame.snapshot()
     index = LoopIndex(loop.name, start, end, frame.depth, is_exact=True)
+    focused: Slots = {}
     try:
-        _run_once(frame, loop, index, body)
+        _run_once(frame, loop, index, body, focused)
     except Unroll as refusal:
         if refusal.outermost_depth != before.depth:
             raise
@@ -188,12 +225,13 @@ def _run_as_family(frame: Frame, loop: Loop, start: int, end: int, body: Body) -
         return Unroll
     for slot in changed_slots(frame, loop, before):
         if not (is_opaque(before.slots[slot]) and is_opaque(frame.slots[slot])):
-            return Unroll
+            return _ChangesState
     added = tuple(frame.slots[slot] for slot in loop.appended)
     if not all(isinstance(items, (Seq, Repeated)) for items in added) or not _holds_only_idle_cells(
         frame, added, before
     ):
         return Unroll
+    apply_passes(frame, index, focused, are_all_run=True)
     _append_all(frame, loop, index, before)
     return None
 
@@ -202,6 +240,8 @@ def _holds_only_idle_cells(frame: Frame, added: Values, before: Snapshot) -> boo
     """One cell cannot stand for a cell in each layer. A new one that no loading needs, such as a cache, is given up."""
     if not flags_of(added) & HAS_REFS:
         return True
+    if frame.evaluator.follows_tensors:
+        return False
     cells = [one.place for one in walk(added, HAS_REFS) if isinstance(one, Shared)]
     are_new = all(ref in cells and ref.slot not in before.slots for ref in refs_in(added))
     return are_new and not flags_of(reachable(frame, tuple(cells))) & HAS_BUILDER
@@ -210,17 +250,22 @@ def _holds_only_idle_cells(frame: Frame, added: Values, before: Snapshot) -> boo
 def _run_widened(frame: Frame, loop: Loop, index: LoopIndex, body: Body) -> None:
     reached = holds(Happens(f"the loop reaches {loop.name}", (index, frame.fresh_identity()), OPAQUE))
     identity, leaves_early = frame.fresh_identity(), False
+    focused: Slots = {}
     for _ in range(MAX_WIDENINGS):
         before = frame.snapshot()
+        focused.clear()
         try:
-            frame.branch(reached if leaves_early else True, lambda: _run_once(frame, loop, index, body), tuple)
+            frame.branch(reached if leaves_early else True, lambda: _run_once(frame, loop, index, body, focused), tuple)
             must_guard = len(frame.exits) > before.exits and index.end is not None and not leaves_early
         except Diverged:
+            if frame.evaluator.follows_tensors and len(frame.exits) == before.exits:
+                raise  # a stack of layers is not empty
             must_guard = True
         pairs = {slot: (before.slots[slot], frame.slots[slot]) for slot in changed_slots(frame, loop, before)}
         widened = {slot: _widened(frame, slot, *pair, identity) for slot, pair in pairs.items()}
         if not must_guard and all(value == before.slots[slot] for slot, value in widened.items()):
             _finish_widened(frame, loop, index, before, list(pairs))
+            apply_passes(frame, index, focused, are_all_run=not leaves_early)
             return
         leaves_early |= must_guard
         frame.restore(before)
@@ -282,4 +327,17 @@ def unknown_list(frame: Frame, node: ir.Located, contents: Value) -> Value:
     reason = "a list whose length is not known"
     note_lost(frame, node, (contents,), reason)
     forget(frame, contents, f"a value in {reason}")
-    return frame.unknown(node, reason, VEC)
+    return frame.unknown(node, reason, Type(VEC.head, (_item_type(contents),)))
+
+
+def _item_type(contents: Value) -> Type | None:
+    """Of a list, or of a list and what is added to it."""
+    parts: list[Value] = list(contents) if isinstance(contents, tuple) else [contents]
+    for part in parts:
+        if isinstance(part, (Seq, Repeated, Choice)):
+            parts += part.children[:2]
+        declared = None if isinstance(part, (Seq, Repeated, LoopIndex)) else type_of(part)
+        item = declared.arg(0) if declared and declared.head == VEC.head else declared
+        if item and (item.head in INTEGERS or item.head in FLOATS):
+            return item
+    return None

@@ -12,6 +12,7 @@ from ..domain.values import (
     Builder,
     Choice,
     Closure,
+    Focused,
     Generator,
     Iter,
     Json,
@@ -42,7 +43,7 @@ from .unfollowed import call_unknown, unknown_result
 # The families whose built-ins are tried, in order, before "any".
 _BY_CLASS: dict[type, tuple[str, ...]] = {
     **dict.fromkeys((int, Float, *INTEGERS.values()), ("number",)),
-    **dict.fromkeys((Seq, Repeated), ("list", "iterator")),
+    **dict.fromkeys((Seq, Repeated, Focused), ("list", "iterator")),
     **dict.fromkeys((Range, Iter), ("iterator",)),
     str: ("text",),
     Char: ("char",),
@@ -58,7 +59,7 @@ _BY_TYPE: dict[object, tuple[str, ...]] = {
     **dict.fromkeys((*INTEGERS, *FLOATS), ("number",)),
     **dict.fromkeys(("Option", "Result"), ("maybe",)),
     **dict.fromkeys(("Iterator", "Range", *MAPS, *SETS), ("iterator",)),
-    **dict.fromkeys(("candle_core::Tensor", "candle_core::Var"), ("tensor",)),
+    **dict.fromkeys(("candle_core::Tensor", "candle_core::Var", "candle_core::QTensor"), ("tensor",)),
     "String": ("text",),
     "bool": ("bool",),
     "Vec": ("list", "iterator"),
@@ -161,7 +162,7 @@ def _not_known(call: BuiltinCall, receiver: Value, args: Values) -> Value:
     if (result := _through_own_traits(call, receiver, args)) is not None:
         return result
     is_loading = flags_of(reachable(frame, (receiver, *args))) & HAS_BUILDER
-    if isinstance(receiver, Tensor) and not is_loading:
+    if isinstance(receiver, Tensor) and not is_loading and not frame.evaluator.follows_tensors:
         return unknown_result(call, (receiver, *args), None)
     is_typed = not isinstance(receiver, Symbol) or head_of(receiver.type) in _BY_TYPE
     if (is_loading or is_typed) and (result := _in_source(call, receiver, args)) is not None:

@@ -16,8 +16,9 @@ from ..domain.symbols import Panic, Scalar, Symbol, Unknown
 from ..domain.text import concat, is_text
 from ..domain.values import Choice, Compound, Pending, Struct, Value
 from ..resolve.inference import receiver_type, type_of
+from .builtins import BuiltinCall
 from .conversion import cast_scalar, settled_as
-from .frame import Frame
+from .frame import NOWHERE, Frame
 from .overflows import note_arithmetic, note_operands
 from .panics import may_panic, panics_unless
 from .parts import dereferenced, own_method
@@ -73,6 +74,8 @@ def binary(frame: Frame, node: ir.Binary) -> Value:
     if isinstance(left, Pending) or isinstance(right, Pending):
         left, right = settled_as(frame, node, left, type_of(right)), settled_as(frame, node, right, type_of(left))
     note_operands(frame, left, right)
+    if isinstance(answer := _by_the_library(frame, node, "size", "==" if sign == "!=" else sign, left, right), bool):
+        return not answer if sign == "!=" else answer
     if sign in ("==", "!="):
         are_equal = equality(frame, node, left, right)
         return are_equal if sign == "==" else negate(are_equal)
@@ -104,6 +107,8 @@ def operate(frame: Frame, node: ir.Located, sign: str, left: Value, right: Value
         return frame.each_choice(right, lambda one: operate(frame, node, sign, left, one))
     if sign not in TRAIT_METHODS:
         return frame.unknown(node, "a syntax error")
+    if (on_tensors := _by_the_library(frame, node, "tensor", sign, left, right)) is not None:
+        return on_tensors
     if is_users(left) or is_users(right):
         return frame.call_method(node, TRAIT_METHODS[sign], left, right)
     if sign == "+" and is_text(left):
@@ -116,6 +121,12 @@ def operate(frame: Frame, node: ir.Located, sign: str, left: Value, right: Value
         if isinstance(right, Symbol):
             panics_unless(frame, node, negate(equals(right, 0)), "it is not known whether a divisor is zero")
     return computed(frame, node, sign, left, right)
+
+
+def _by_the_library(frame: Frame, node: ir.Located, family: str, sign: str, *operands: Value) -> Value | None:
+    """Where tensors are followed, the library has rules for the operators on them and on their sizes."""
+    builtin = frame.evaluator.builtin(family, sign) if frame.evaluator.follows_tensors else None
+    return None if builtin is None else builtin.handler(BuiltinCall(frame, node, sign), *operands)
 
 
 def short_circuit(frame: Frame, left: Condition, is_and: bool, right: ir.Expr) -> Condition:
@@ -146,4 +157,5 @@ def _cast_one(frame: Frame, value: Value, to: str) -> Value:
     if isinstance(value, Struct):
         number = discriminant_of(value) if value.variant else dereferenced(frame, value)
         value = value if number is None else plain(frame, number)
-    return cast_scalar(as_scalar(value), to)
+    result = cast_scalar(as_scalar(value), to)
+    return _by_the_library(frame, NOWHERE, "size", "as", result) or result

@@ -8,14 +8,17 @@ from ..domain.containers import as_size, items_of
 from ..domain.dimensions import add
 from ..domain.display import as_scalar, show
 from ..domain.documents import json_member
+from ..domain.extents import Extent
 from ..domain.joins import join, map_choices
 from ..domain.numbers import Float, is_int
 from ..domain.rust_types import CELLS, MAPS, USIZE, Type
 from ..domain.substitution import at_index
 from ..domain.symbols import (
+    HAS_TENSOR,
     UNSET,
     Item,
     Label,
+    LoopIndex,
     Member,
     Named,
     Payload,
@@ -29,6 +32,7 @@ from ..domain.text import Text
 from ..domain.values import (
     Builder,
     Choice,
+    Focused,
     FunctionRef,
     Json,
     Maybe,
@@ -115,7 +119,7 @@ def named(frame: Frame, value: Symbol, name: str) -> Value:
     inner: object = value
     while isinstance(inner, (Payload, Member, Item)):
         inner = inner.base
-    if not isinstance(inner, Unknown) or value is UNSET:
+    if not isinstance(inner, Unknown) or isinstance(inner, Extent) or value is UNSET:
         return value
     symbol = Named(name, value, declared=value.type)
     fixed = frame.evaluator.fixed(frame, symbol)
@@ -186,6 +190,13 @@ def item_of(frame: Frame, base: Value, index: Value) -> Value:
         return at_index(base.index, add(base.index.start, as_size(index))).value(base.item)
     if isinstance(base, Seq) and isinstance(index, int) and not base.is_shuffled:
         return base.items[index] if 0 <= index < len(base.items) else Unknown("an index out of bounds", index)
+    if isinstance(base, Focused):
+        if index == base.index:
+            return base.item
+        refuse_speculation(index, base.index)
+        return frame.volatile(NOWHERE, "an item that another pass of the loop may have changed")
+    if isinstance(base, Seq) and base.flags & HAS_TENSOR and (same := uniform_item(base, index)) is not None:
+        return same
     refuse_speculation(index)
     if isinstance(base, Table) and index in base.keys:
         return base.values[base.keys.index(index)]
@@ -198,6 +209,15 @@ def item_of(frame: Frame, base: Value, index: Value) -> Value:
     owner = base.type if isinstance(base, Symbol) else None
     declared = None if owner is None else owner.arg(1 if owner.head in MAPS else 0)
     return instantiate(frame, bounded(Item(as_scalar(base), as_scalar(index), declared=declared)))
+
+
+def uniform_item(base: Seq, index: Value) -> Value | None:
+    """The item that a list has in every pass of a loop with a known range."""
+    span = index.range if isinstance(index, LoopIndex) else None
+    if not span or span.start < 0 or span.stop > len(base.items) or base.is_shuffled:
+        return None
+    first, *others = base.items[span.start : span.stop]
+    return first if all(item is first or item == first for item in others) else None
 
 
 def _one_of(base: Seq, index: Value) -> Value:

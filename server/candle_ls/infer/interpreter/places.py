@@ -30,6 +30,7 @@ from ..domain.values import (
     Captured,
     Choice,
     Closure,
+    Focused,
     Maybe,
     Pending,
     Range,
@@ -180,6 +181,8 @@ def _replaced(frame: Frame, base: Value, path: tuple[Step, ...], value: Value) -
 
 def _with_part(base: Value, step: Step, part: Value) -> Value | None:
     key = step.key
+    if isinstance(base, Focused) and key == base.index:
+        return Focused(base.index, part, base.whole)
     refuse_speculation(key)
     if step.kind == "payload":
         return as_maybe(base).rebuild((part,))
@@ -208,7 +211,7 @@ def new_shared(frame: Frame, kind: str, content: Value, is_counted: bool | None 
     is_idle = is_opaque(content) or (
         declared is not None and frame.evaluator.types.holds(Type(declared.head)) & TENSORS
     )
-    if is_idle and not flags_of(content) & (HAS_BUILDER | HAS_VARIABLE):
+    if is_idle and not frame.evaluator.follows_tensors and not flags_of(content) & (HAS_BUILDER | HAS_VARIABLE):
         forget(frame, content, ESCAPED.reason)
         return Shared(kind, ESCAPED, is_counted)
     return Shared(kind, frame.new_cell(content), is_counted)

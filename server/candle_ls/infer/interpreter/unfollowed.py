@@ -3,7 +3,7 @@
 from ..domain.atoms import Happens
 from ..domain.conditions import holds
 from ..domain.rust_types import Type
-from ..domain.symbols import HAS_BUILDER, OPAQUE, VOLATILE, Unknown, refuse_speculation
+from ..domain.symbols import HAS_BUILDER, HAS_TENSOR, OPAQUE, VOLATILE, Unknown, refuse_speculation
 from ..domain.text import Text
 from ..domain.values import Closure, Value, Values, flags_of
 from .builtins import BuiltinCall
@@ -39,6 +39,8 @@ def unknown_result(call: BuiltinCall, args: Values, returns: Type | None) -> Val
     identity = hash(reachable(frame, args)) if args else frame.fresh_identity()
     forget(frame, args, f"a value that `{call.name}` may change")
     flags = flags_of(args) & VOLATILE if args else VOLATILE
+    if frame.evaluator.follows_tensors and flags_of(args) & HAS_TENSOR:
+        identity, flags = frame.fresh_identity(), VOLATILE  # tensors that look alike hold different values
     return instantiate(
         frame, Unknown(call.name, identity, (frame.code, call.node.start), True, flags, declared=returns)
     )

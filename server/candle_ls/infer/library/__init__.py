@@ -4,7 +4,7 @@ from ..interpreter.builtins import Library
 from ..interpreter.conversion import settle_default, settle_into
 from ..interpreter.table import Builtins
 from .candle import builders, gguf, layers, roots, tensor_maps, tensors, variables
-from .entry_arguments import entry_arguments
+from .entry_arguments import enter
 from .serde import json_values, parsing
 from .std import (
     adaptors,
@@ -41,5 +41,5 @@ LIBRARY = Library(
         "deserializer": parsing.settle,
     },
     parsing.from_setting,
-    entry_arguments,
+    enter,
 )

@@ -3,10 +3,15 @@
 from ...project.definitions import Function
 from ...syntax import ir
 from ..domain.symbols import Input
-from ..domain.values import GIVEN, Origin, Values
+from ..domain.values import GIVEN, Origin, Value, Values
 from ..interpreter.frame import Frame
+from ..interpreter.invoking import invoke
 from ..interpreter.parts import instantiate
 from .serde.parameters import with_configs
+
+
+def enter(frame: Frame, node: ir.Located, entry: Function) -> Value:
+    return invoke(frame, node, entry, entry_arguments(frame, node, entry))
 
 
 def entry_arguments(frame: Frame, node: ir.Located, entry: Function) -> Values:

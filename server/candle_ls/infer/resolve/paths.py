@@ -27,6 +27,7 @@ _CONSTANTS: dict[str, Value] = {
     **{f"{name}::consts::PI": Float.of(math.pi, name) for name in FLOATS},
     **catalog.CONSTANTS,
 }
+_FLOAT_TYPES = {name: Type(name) for name in FLOATS}  # of constants such as `f32::INFINITY`
 _MAKERS = {*catalog.ROOTS, f"{catalog.VARMAP}::new", f"{catalog.VARMAP}::default"}
 _MAKER_NAMES = {name.rpartition("::")[2] for name in _MAKERS}
 _TELLING_NAMES = "|".join(sorted(name for name in _MAKER_NAMES if "_" in name))
@@ -102,6 +103,8 @@ class _Lookup:
             # A struct with named fields, and an alias, are names of types alone.
             as_type, _ = names.resolve(self._scope, segments, False)
             found = as_type if isinstance(as_type, Alias) else found
+        if isinstance(found, Function) and found.path in catalog.KERNELS:
+            return BuiltinRef(canonical(found.path))
         if isinstance(found, Function):
             return FunctionRef(found, self._paired(found))
         if isinstance(found, Constant):
@@ -192,7 +195,9 @@ class _Lookup:
         if last in catalog.ENUMS.get(kind, ()) and kind not in catalog.ENUMS_WITH_FIELDS:
             return Struct(kind, last)
         if last.isupper() and len(last) > 1 and name not in catalog.CONFIGS:
-            return (owner and self._declared_member(owner, last)) or Label(name, None, OPAQUE)
+            return (owner and self._declared_member(owner, last)) or Label(
+                name, None, OPAQUE, declared=_FLOAT_TYPES.get(kind)
+            )
         return BuiltinRef(name, self._written, owner)
 
 

@@ -40,7 +40,8 @@ def _root(call: BuiltinCall, builder: Builder) -> Value:
 
 
 def _rename(call: BuiltinCall, builder: Builder, renamer: Value) -> Value:
-    return Builder(builder.api, builder.root, builder.prefix, (frozen(call.frame, renamer), builder), builder.reshaped)
+    renamed = frozen(call.frame, renamer), builder
+    return Builder(builder.api, builder.root, builder.prefix, renamed, builder.reshaped, builder.makes)
 
 
 def _same(call: BuiltinCall, builder: Builder, setting: Value) -> Value:

@@ -12,6 +12,7 @@ from ...domain.display import as_scalar
 from ...domain.formatting import formatted
 from ...domain.keys import fits, has_rank, member_count, members_of, pattern_of
 from ...domain.rust_types import USIZE, Type
+from ...domain.sizes import NO_RANK
 from ...domain.symbols import OPAQUE, Label, Splat, StoredUnalike, Symbol, is_opaque, refuse_speculation
 from ...domain.text import Key, concat, show_key
 from ...domain.values import Builder, Choice, Pending, Root, Shape, Struct, Tensor, Value
@@ -24,6 +25,7 @@ from ...interpreter.writing import displayed
 from ...limits import KEYS_PER_STEP
 
 _SHAPE = Type("candle_core::Shape")
+GIVEN_DTYPE = Label("vb.dtype()", declared=Type("candle_core::DType"))
 _SURELY_SHORT = 1000  # characters of a prefix, below which no limit needs checking
 
 
@@ -92,7 +94,21 @@ def request(frame: Frame, node: ir.Located, read: Read) -> tuple[Condition, Tens
     elif read.status != "found":
         read.loads = holds(Loads(key, (read.shape, root), fails=read.status in ("missing", "mismatch", "unreadable")))
     frame.note(node, read)
-    return read.loads, Tensor(_shape_after(read, stored), "in a VarMap" if root.backing == "varmap" else None)
+    shape, variable = _shape_after(read, stored), "in a VarMap" if root.backing == "varmap" else None
+    if not frame.evaluator.follows_tensors:
+        return read.loads, Tensor(shape, variable)
+    template = template_of(frame, read.builder)
+    shape = shape if isinstance(shape, tuple) else NO_RANK  # so that the layers of a stack are equal
+    return read.loads, Tensor(shape, variable, False, template.dtype, "standard", template.device)
+
+
+def template_of(frame: Frame, builder: Builder) -> Tensor:
+    """A tensor with the dtype and the device that a builder gives."""
+    if builder.makes:
+        return builder.makes
+    if builder.root.backing != "given" or builder.api not in ("nn", "sharded"):
+        return Tensor(NO_RANK)
+    return Tensor(NO_RANK, dtype=frame.evaluator.world.dtype or GIVEN_DTYPE)
 
 
 def _look_past_edits(read: Read) -> None:

@@ -1,0 +1,123 @@
+"""One tensor for two paths, axis by axis, so that choices do not multiply along a model."""
+
+from collections.abc import Hashable
+
+from .arithmetic import condition_of
+from .atoms import Is
+from .conditions import Decision, Guard, conjuncts, negate, under
+from .dimensions import Size, polynomial, subtract
+from .rewriting import factors_in, rewritten
+from .rust_types import USIZE
+from .sizes import HOLE, NO_RANK, is_hole
+from .symbols import LOADS, PROBE, Either, Scalar, Symbol, Widened
+from .values import Shape, Strides, Tensor
+
+_MAX_CASES_SIZE = 40  # operators and operands in a size that depends on conditions
+_MAX_CASES = 4  # of one tensor, that are listed
+
+
+def join_tensors(condition: Decision, then: Tensor, otherwise: Tensor) -> Tensor | None:
+    """None if they must stay apart, as where their ranks differ."""
+    if (then.variable, then.is_var) != (otherwise.variable, otherwise.is_var):
+        return None
+    ours, theirs = then.shape, otherwise.shape
+    shape: Shape | Symbol = NO_RANK
+    if ours == theirs:
+        shape = ours
+    elif isinstance(ours, tuple) and isinstance(theirs, tuple) and len(ours) == len(theirs):
+        shape = tuple([_join_sizes(condition, a, b) for a, b in zip(ours, theirs, strict=True)])
+    elif NO_RANK not in (ours, theirs):
+        return None
+    dtype = then.dtype
+    if then.dtype is None or otherwise.dtype is None:
+        dtype = None
+    elif then.dtype != otherwise.dtype:
+        dtype = Either(condition, then.dtype, otherwise.dtype)
+        dtype = dtype if dtype.size <= _MAX_CASES_SIZE else None
+    return _with_common_parts(then, otherwise, shape, dtype)
+
+
+def _join_sizes(condition: Decision, then: Size, otherwise: Size) -> Size:
+    if then == otherwise:
+        return then
+    if is_hole(then) or is_hole(otherwise):
+        return HOLE
+    if _is_special_case(condition, then, otherwise):
+        return otherwise
+    if _is_special_case(negate(condition), otherwise, then):
+        return then
+    either = Either(condition, then, otherwise, declared=USIZE)
+    return either if either.size <= _MAX_CASES_SIZE else HOLE
+
+
+def _is_special_case(condition: object, special: Size, general: Size) -> bool:
+    """As `heads` is of `heads * copies` where `copies == 1`."""
+    atom = condition.sole_atom if isinstance(condition, Decision) else None
+    if not isinstance(atom, Is) or not isinstance(atom.constant, int):
+        return False
+    subject, constant = atom.subject, atom.constant
+    return rewritten(subtract(general, special), lambda part: constant if part == subject else None) == 0
+
+
+def widen_tensors(before: Tensor, after: Tensor, identity: Hashable) -> Tensor:
+    ours, theirs = before.shape, after.shape
+    shape: Shape | Symbol = NO_RANK
+    if isinstance(ours, tuple) and isinstance(theirs, tuple) and len(ours) == len(theirs):
+        pairs = enumerate(zip(ours, theirs, strict=True))
+        shape = tuple([_widen_sizes(a, b, (identity, axis)) for axis, (a, b) in pairs])
+    return _with_common_parts(before, after, shape, before.dtype if before.dtype == after.dtype else None)
+
+
+def _widen_sizes(before: Size, after: Size, identity: Hashable) -> Size:
+    """A size that grows with each pass is what a cache holds."""
+    past = Widened("past", identity, True, declared=USIZE)
+    if before in (after, past):
+        return before
+    if is_hole(before) or is_hole(after):
+        return HOLE
+    grows = all(count >= 0 for count in polynomial(subtract(after, before)).values())
+    return past if grows else HOLE
+
+
+def _with_common_parts(a: Tensor, b: Tensor, shape: Shape | Symbol, dtype: str | Symbol | None) -> Tensor:
+    strides: Strides = a.strides if a.strides == b.strides and isinstance(shape, tuple) else None
+    if a.strides == b.strides == "standard":
+        strides = "standard"
+    variable = a.variable if a.variable == b.variable else None
+    return Tensor(shape, variable, a.is_var and b.is_var, dtype, strides, a.device if a.device == b.device else None)
+
+
+def cases_of(tensor: Tensor, guard: Guard, most: int = _MAX_CASES) -> list[Tensor]:
+    """The tensors that a joined one stands for where a guard holds.
+
+    With too many, some sizes stay joined, and so does one that depends on what a checkpoint holds.
+    """
+    parts = (*factors_in(tensor), tensor.dtype)
+    either = next((part for part in parts if isinstance(part, Either) and not part.flags & (LOADS | PROBE)), None)
+    if either is None or most < 2:
+        return [tensor]
+    condition = condition_of(either.condition)
+    answer = under(condition, guard) if isinstance(condition, Decision) else condition
+    sides = [side for side in (True, False) if answer is not (not side)]
+    found = []
+    for side in sides:
+        taken = conjuncts(condition if side else negate(condition))
+        found += cases_of(_on_side(tensor, either.condition, side), guard + taken, most // len(sides))
+    return found
+
+
+def _on_side(tensor: Tensor, condition: Symbol, side: bool) -> Tensor:
+    def taken(part: object) -> Scalar | None:
+        if not isinstance(part, Either) or part.condition != condition:
+            return None
+        return part.then if side else part.otherwise
+
+    def taken_size(part: Symbol) -> Size | None:
+        size = taken(part)
+        return size if isinstance(size, (int, Symbol)) else None
+
+    shape, dtype = tensor.shape, taken(tensor.dtype)
+    if isinstance(shape, tuple):
+        shape = tuple([rewritten(size, taken_size) for size in shape])
+    dtype = dtype if isinstance(dtype, (str, Symbol)) else tensor.dtype
+    return Tensor(shape, tensor.variable, tensor.is_var, dtype, tensor.strides, tensor.device)
