@@ -1,7 +1,7 @@
 """The evaluator. Other packages use only what is named here."""
 
 from . import catalog
-from .domain.arithmetic import compute
+from .domain.arithmetic import compute, is_integer
 from .domain.atoms import Atom, Happens, Has, Is, IsPresent, IsTrue, Loads, Query
 from .domain.conditions import (
     Condition,
@@ -19,11 +19,14 @@ from .domain.conditions import (
     settled,
     truth,
 )
-from .domain.dimensions import add, from_polynomial, multiply, polynomial, product_of, subtract, sum_of
+from .domain.dimensions import Dim, Size, add, from_polynomial, multiply, polynomial, product_of, subtract, sum_of
 from .domain.display import show
 from .domain.documents import Format, object_of, parse_json
+from .domain.extents import Extent, InputSize
 from .domain.keys import fits, has_rank, indices_of, members_of, pattern_of
+from .domain.rewriting import factors_in, is_arithmetic, rewritten
 from .domain.rust_types import USIZE
+from .domain.sizes import HOLE, is_hole
 from .domain.substitution import at_index
 from .domain.symbols import (
     CONFIG,
@@ -32,6 +35,7 @@ from .domain.symbols import (
     LOADS,
     OPAQUE,
     PROBE,
+    VOLATILE,
     Input,
     Item,
     Label,
@@ -46,6 +50,7 @@ from .domain.symbols import (
     Widened,
     leaves_of,
 )
+from .domain.tensor_joins import cases_of
 from .domain.text import Key, Text, concat, hole_text, holes_of, is_numeric, pieces_of, show_key
 from .domain.values import (
     GIVEN,
@@ -68,13 +73,17 @@ from .domain.values import (
     children_of,
     refs_in,
 )
+from .interpreter.builtins import Library
 from .interpreter.evaluator import Evaluator
 from .interpreter.events import (
+    Assigned,
+    Bound,
     Called,
     ConfigFile,
     ConfigProblem,
     ConfigRead,
     Doubt,
+    Evaluated,
     Event,
     Failure,
     GuardedEvent,
@@ -82,6 +91,7 @@ from .interpreter.events import (
     Loops,
     Lost,
     Obstacle,
+    Operated,
     Pass,
     Prefix,
     Probe,
@@ -89,13 +99,17 @@ from .interpreter.events import (
     Requirement,
     RootMade,
     Saved,
+    StatedInput,
     Training,
+    Tried,
     UntypedParse,
     World,
 )
 from .interpreter.loops import is_not_empty
 from .library import LIBRARY
 from .limits import MAX_MEMBERS
+from .operations.layout import is_contiguous
+from .operations.outcome import Need
 from .resolve.members import Members
 from .resolve.paths import Paths
 from .resolve.types import BUILDER, is_plain
@@ -105,6 +119,7 @@ __all__ = [
     "CONFIG",
     "COUNTER",
     "GIVEN",
+    "HOLE",
     "INDEX",
     "LIBRARY",
     "LOADS",
@@ -112,7 +127,10 @@ __all__ = [
     "OPAQUE",
     "PROBE",
     "USIZE",
+    "VOLATILE",
+    "Assigned",
     "Atom",
+    "Bound",
     "Builder",
     "Called",
     "Choice",
@@ -121,9 +139,12 @@ __all__ = [
     "ConfigProblem",
     "ConfigRead",
     "Decision",
+    "Dim",
     "Doubt",
+    "Evaluated",
     "Evaluator",
     "Event",
+    "Extent",
     "Failure",
     "Format",
     "FunctionRef",
@@ -132,6 +153,7 @@ __all__ = [
     "Happens",
     "Has",
     "Input",
+    "InputSize",
     "Invocation",
     "Is",
     "IsPresent",
@@ -149,7 +171,9 @@ __all__ = [
     "Members",
     "MethodResult",
     "Named",
+    "Need",
     "Obstacle",
+    "Operated",
     "Origin",
     "ParseSite",
     "Pass",
@@ -166,12 +190,15 @@ __all__ = [
     "RootMade",
     "Saved",
     "Shape",
+    "Size",
     "SourceFile",
+    "StatedInput",
     "Symbol",
     "Table",
     "Tensor",
     "Text",
     "Training",
+    "Tried",
     "Unknown",
     "UntypedParse",
     "Value",
@@ -182,6 +209,7 @@ __all__ = [
     "atoms",
     "builders_in",
     "carries_builder",
+    "cases_of",
     "catalog",
     "children_of",
     "compute",
@@ -189,7 +217,9 @@ __all__ = [
     "conj",
     "conjuncts",
     "disj",
+    "factors_in",
     "fits",
+    "forward_library",
     "from_polynomial",
     "given",
     "has_rank",
@@ -198,6 +228,10 @@ __all__ = [
     "holes_of",
     "implies",
     "indices_of",
+    "is_arithmetic",
+    "is_contiguous",
+    "is_hole",
+    "is_integer",
     "is_not_empty",
     "is_numeric",
     "is_plain",
@@ -213,6 +247,7 @@ __all__ = [
     "polynomial",
     "product_of",
     "refs_in",
+    "rewritten",
     "settled",
     "show",
     "show_key",
@@ -220,3 +255,10 @@ __all__ = [
     "sum_of",
     "truth",
 ]
+
+
+def forward_library() -> Library:
+    """For runs that follow tensors. Work on keys alone does not pay for importing it."""
+    from .library.forward import FORWARD_LIBRARY
+
+    return FORWARD_LIBRARY

@@ -1,0 +1,73 @@
+"""The code's own arithmetic on sizes, in the canonical form that the operations use, so that the two agree."""
+
+from ...domain import sizes
+from ...domain.dimensions import Size
+from ...domain.numbers import Usize
+from ...domain.rewriting import ON_SIZES, is_unsigned, rounded
+from ...domain.symbols import SPECULATIVE_SHIFT, Cast, Symbol, leaves_of
+from ...domain.values import Tensor, Value
+from ...interpreter.builtins import BuiltinCall
+from ...interpreter.frame import Frame
+from ...interpreter.table import Builtins
+from .. import LIBRARY
+
+BUILTINS = Builtins()
+_METHODS = [name for name in ON_SIZES if name.isidentifier()]
+
+
+def _as_sizes(a: Value, b: Value) -> tuple[Size, Size] | None:
+    """If both are sizes, and one is a symbol."""
+    if not isinstance(a, (int, Symbol)) or not isinstance(b, (int, Symbol)):
+        return None
+    symbols = [one for one in (a, b) if isinstance(one, Symbol)]
+    if (
+        not symbols
+        or not is_unsigned(a)
+        or not is_unsigned(b)
+        or any(one.flags >> SPECULATIVE_SHIFT for one in symbols)
+    ):
+        return None
+    return None if any(_is_signed(leaf) for one in symbols for leaf in leaves_of(one)) else (a, b)
+
+
+def _is_signed(symbol: Symbol) -> bool:
+    return symbol.type is not None and symbol.type.head in ("i8", "i16", "i32", "i64", "isize")
+
+
+def _positive(frame: Frame) -> set[Symbol]:
+    """The tensors that a function is given are not empty."""
+    shapes = (arg.shape for arg in frame.key.args or () if isinstance(arg, Tensor) and isinstance(arg.shape, tuple))
+    return sizes.positive_in(size for shape in shapes for size in shape)
+
+
+def computed(frame: Frame, name: str, left: Value, right: Value) -> Value | None:
+    pair = _as_sizes(left, right) if name in ON_SIZES else None
+    if pair is None or (name in ("/", "%", "div_ceil") and right == 0):
+        return None
+    result = ON_SIZES[name](*pair, _positive(frame))
+    return Usize(result) if isinstance(result, int) else result
+
+
+@BUILTINS.method("number", *_METHODS)
+def _method(call: BuiltinCall, *numbers: Value) -> Value | None:
+    result = computed(call.frame, call.name, *numbers) if len(numbers) == 2 else None
+    return LIBRARY.builtins["number", call.name].handler(call, *numbers) if result is None else result
+
+
+@BUILTINS.method("size", "==", "<", "<=", ">", ">=")
+def _comparison(call: BuiltinCall, left: Value, right: Value) -> Value | None:
+    """Only where the answer is the same for all sizes."""
+    pair = _as_sizes(left, right)
+    if pair is None:
+        return None
+    (a, b), positive = pair, _positive(call.frame)
+    if call.name == "==":
+        return sizes.equal(a, b, positive)
+    if call.name.startswith(">"):
+        a, b = b, a
+    return sizes.at_most(a if call.name.endswith("=") else sizes.add(a, 1), b, positive)
+
+
+@BUILTINS.method("size", "as")
+def _cast(call: BuiltinCall, value: Value) -> Value | None:
+    return rounded(value) if isinstance(value, Cast) else None
