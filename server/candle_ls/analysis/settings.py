@@ -1,12 +1,14 @@
 """The project's settings, from the `candle-ls` tables of its manifests."""
 
 import json
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from ..infer import StatedInput
 from ..project.manifest import Manifest, Table, table
+from .stated_inputs import TENSOR_DTYPES, parse_input
 
 TOOL = "candle-ls"
 Level = Literal["off", "hint", "information", "warning", "error"]
@@ -30,6 +32,8 @@ class Binding:
     manifest: Path | None = None  # None for flags
     is_certain: bool = True  # that it is meant for this entry
     position: tuple[str, int] | None = None  # `package` or `workspace`, and its place among the models there
+    inputs: tuple[StatedInput, ...] = ()
+    dtype: str | None = None  # of the builder that the entry is given
 
     @property
     def is_empty(self) -> bool:
@@ -51,6 +55,8 @@ _MODEL_KEYS: dict[str, tuple[Callable[[object], bool], str]] = {
     "config": _TEXTS,
     "prefix": _TEXT,
     "ignore-unused": _TEXTS,
+    "inputs": _TEXTS,
+    "dtype": (lambda value: value in TENSOR_DTYPES, f"one of {', '.join(TENSOR_DTYPES)}"),
     "set": (lambda value: isinstance(value, dict), "a table"),
 }
 # Where a table that is meant for candle-ls may end up.
@@ -150,8 +156,17 @@ class _Reader:
                 tuple((name, json.dumps(value, default=str)) for name, value in _dotted(model.get("set", {}))),
                 self._manifest.path,
                 position=position,
+                inputs=tuple(self._inputs(_listed(model.get("inputs", [])))),
+                dtype=model.get("dtype"),
             )
             self._settings.bindings.append(binding)
+
+    def _inputs(self, written: tuple[str, ...]) -> Iterator[StatedInput]:
+        for text in written:
+            try:
+                yield parse_input(text)
+            except ValueError as error:
+                self._problem(f"in a model's `inputs`, {error}")
 
 
 def _listed(written: str | list[str]) -> tuple[str, ...]:

@@ -1,9 +1,10 @@
 """One Cargo workspace as it is now: its settings, its entries and their records."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import fields, replace
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..infer import LIBRARY, Evaluator, Members, Paths, World, catalog
 from ..project.definitions import Function
@@ -18,6 +19,9 @@ from .inputs import InputError, Inputs, NotYet
 from .recording.flatten import flatten
 from .recording.record import Record
 from .settings import Binding, Settings, read_settings
+
+if TYPE_CHECKING:
+    from .forward.tracer import Tracer
 
 # For one function. Each is worked out again after a keystroke.
 _ENTRIES_SHOWN = 3
@@ -36,6 +40,7 @@ class Workspace:
         self._settings: Settings | None = None
         self._bound: dict[Function, list[Binding]] | None = None
         self._pause = pause
+        self._tracer: Tracer | None = None
         self._unbound = self._evaluator(World())
         self._evaluators: dict[tuple[Function, Binding | None], list[Evaluator]] = {}
         self._spare: dict[tuple[Function, Binding | None], list[Evaluator]] = {}
@@ -46,6 +51,14 @@ class Workspace:
 
     def _evaluator(self, world: World) -> Evaluator:
         return Evaluator(self._paths, LIBRARY, world, self._pause)
+
+    @property
+    def tracer(self) -> "Tracer":
+        if self._tracer is None:
+            from .forward.tracer import Tracer  # work on keys alone does not pay for the import
+
+            self._tracer = Tracer(self.project, self._pause)
+        return self._tracer
 
     @property
     def settings(self) -> Settings:
@@ -88,6 +101,8 @@ class Workspace:
         for evaluator in chain([self._unbound], *self._evaluators.values(), *self._spare.values()):
             evaluator.note_edit()
         self.entries.note_edit(functions)
+        if self._tracer:
+            self._tracer.note_edit(functions)
         self._current = {}
 
     def records(self, entry: Function) -> list[Record]:
@@ -112,7 +127,7 @@ class Workspace:
         self._evaluators[key] = old
 
         def run(world: World) -> Record:
-            evaluator = next((one for one in (*used, *old) if _is_same(one.world, world)), None)
+            evaluator = next((one for one in (*used, *old) if one.world.is_same(world)), None)
             used.append(evaluator or self._evaluator(world))
             self._evaluators[key] = list(dict.fromkeys([*old, *used]))
             return self._run(entry, used[-1])
@@ -180,10 +195,6 @@ class Workspace:
         if absent := sorted(name.replace("_", "-") for name in self.project.absent if "candle" in name):
             found.append(f"the source of {', '.join(absent)} is not on this machine: `cargo fetch` brings it")
         return found
-
-
-def _is_same(ours: World, theirs: World) -> bool:
-    return all(getattr(ours, one.name) == getattr(theirs, one.name) for one in fields(World))
 
 
 def entry_problem(name: str, found: Iterable[Function]) -> str:

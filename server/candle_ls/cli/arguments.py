@@ -12,6 +12,7 @@ _EXAMPLES = {
     "check": ["check --entry Bert::load --checkpoint model.safetensors", "check --strict --format github"],
     "where": ["where model.layers.3.mlp.up_proj.weight", 'where "cannot find tensor lm_head.weight" src'],
     "size": ["size --set cfg.num_hidden_layers=2", "size --config config.json --dtype f16 --exclude norm"],
+    "shapes": ["shapes src/model.rs", "shapes --config config.json --input 'ids=u32[batch, seq]' --set batch=2"],
     "dump": ["dump --entry Llama::load", "dump --entry Bert::load --checkpoint model.safetensors"],
 }
 _PURPOSES = {
@@ -19,6 +20,7 @@ _PURPOSES = {
     "check": "report what is wrong or not known",
     "where": "show the calls that ask for a key",
     "size": "count parameters, buffers and bytes",
+    "shapes": "show the shape and dtype of each tensor in `forward`",
     "dump": "show how one entry is read and evaluated",
 }
 _EXIT_STATUSES = """
@@ -28,6 +30,8 @@ exit status:
   1  `check` found an error, or `where` found nothing
   2  a mistake in the flags or the settings, or input that cannot be read
   3  `check` could not verify a bound model"""
+_FOLLOWING_TENSORS = ("shapes", "check")
+_BUILDER_DTYPES = ("bf16", "f16", "f32", "f64")
 _FORMATS = {"keys": ("nnef",), "check": ("github",)}
 
 
@@ -46,10 +50,20 @@ class Options:
     format: str = "text"
     strict: bool = False
     dtype: str | None = None
+    input: list[str] = field(default_factory=list)
 
     @property
     def binds(self) -> bool:
-        return bool(self.entry or self.config or self.checkpoint or self.set) or self.prefix is not None
+        is_given = self.entry or self.config or self.checkpoint or self.set or self.input or self.builder_dtype
+        return bool(is_given) or self.prefix is not None
+
+    @property
+    def follows_tensors(self) -> bool:
+        return self.command in _FOLLOWING_TENSORS
+
+    @property
+    def builder_dtype(self) -> str | None:
+        return None if self.command == "size" else self.dtype
 
 
 def parse_arguments(words: list[str] | None) -> Options:
@@ -93,8 +107,14 @@ def _add_options(command: argparse.ArgumentParser, name: str) -> None:
     add("--set", metavar="NAME=VALUE", action="append", default=[], type=_assignment, help="fix one symbol")
     if name == "dump":
         return
-    add("--include", metavar="S", action="append", default=[], help="keep only the keys that contain any S")
-    add("--exclude", metavar="S", action="append", default=[], help="then drop the keys that contain any S")
+    if name in _FOLLOWING_TENSORS:
+        inputs = "state a tensor parameter of a forward method, as in 'ids=u32[batch, seq]'; may be repeated"
+        add("--input", metavar="TENSOR", action="append", default=[], help=inputs)
+    if name in ("shapes", "check"):
+        add("--dtype", type=str.lower, choices=_BUILDER_DTYPES, help="the dtype of the builder that the entry is given")
+    if name != "shapes":
+        add("--include", metavar="S", action="append", default=[], help="keep only the keys that contain any S")
+        add("--exclude", metavar="S", action="append", default=[], help="then drop the keys that contain any S")
     add("--format", choices=("text", "json", *_FORMATS.get(name, ())), default="text")
     if name == "check":
         add("--strict", action="store_true", help="fail on warnings too")

@@ -8,9 +8,10 @@ from ..analysis.inputs import HUB, InputError
 from ..analysis.ledger import ledgers_of
 from ..analysis.recording.record import Record
 from ..analysis.settings import Binding
+from ..analysis.stated_inputs import parse_input
 from ..analysis.workspace import Workspace, first_few
 from ..checks.config_field import SETTING
-from ..infer import ConfigRead
+from ..infer import ConfigRead, StatedInput
 from ..project.definitions import Function
 from .arguments import Options
 from .terminal import Terminal
@@ -65,6 +66,8 @@ class Flags:
             prefix=old.prefix if options.prefix is None else options.prefix,
             fixed=tuple(dict([*old.fixed, *options.set]).items()),
             is_certain=is_certain,
+            inputs=(*old.inputs, *map(_stated, options.input)),
+            dtype=options.builder_dtype or old.dtype,
         )
 
     @staticmethod
@@ -87,11 +90,20 @@ class Flags:
             if seen.event.type_name == SETTING:
                 raise InputError(f"--set: {seen.event.problems[0].message}")
         used = {name for record in records for name in self._workspace.symbols_set(record)}
+        if self._options.follows_tensors and self._options.set:
+            used.update(*map(self._workspace.tracer.symbols_set, records))
         for name, _ in self._options.set:
             if name not in used:
                 self._terminal.note(
                     f"--set: no symbol is named `{name}`; `candle-ls keys` shows their names", "warning"
                 )
+
+
+def _stated(text: str) -> StatedInput:
+    try:
+        return parse_input(text)
+    except ValueError as error:
+        raise InputError(f"--input: {error}") from None
 
 
 def _takes_the_config(record: Record) -> bool:

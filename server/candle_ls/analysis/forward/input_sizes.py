@@ -1,0 +1,73 @@
+"""What the operations say of open inputs: that a mask is as long as the sequence, or an input as wide as a weight.
+
+Each equation that can be solved for one open size removes that size. Invariant: no solution holds a size that is
+removed. Sizes that need only broadcast are taken to be equal if both are open, and never set to a number.
+"""
+
+from ...infer import (
+    VOLATILE,
+    Guard,
+    Input,
+    InputSize,
+    Size,
+    Symbol,
+    from_polynomial,
+    is_hole,
+    leaves_of,
+    polynomial,
+    rewritten,
+    subtract,
+)
+from ...project.definitions import Function
+from .trace import Call, Scenario
+
+Solutions = dict[Symbol, Size]
+Equations = tuple[tuple[Size, Size, bool], ...]  # each with whether the run cannot do without it
+
+
+def equations_of(scenario: Scenario) -> Equations:
+    found: dict[tuple[Size, Size, bool], None] = {}
+    for call in scenario.calls if scenario.tried else ():
+        for (left, relation, right), guard in call.digest.needs:
+            if relation != "<=" and not isinstance(left, str) and not isinstance(right, str):
+                found[left, right, relation == "==" and _is_always_run(call, guard)] = None
+    return tuple(found)
+
+
+def solve(equations: Equations, method: Function) -> Solutions:
+    solved: Solutions = {}
+    parameters = [parameter.name.removeprefix("mut ") for parameter in method.signature.parameters]
+    for left, right, is_required in equations:
+        difference = subtract(rewritten(left, solved.get), rewritten(right, solved.get))
+        if found := _solution(difference, parameters, is_required):
+            solved = {old: rewritten(size, found.get) for old, size in solved.items()} | found
+    return solved
+
+
+def _is_always_run(call: Call, guard: Guard) -> bool:
+    """A layer asks whether its input is contiguous only to pick a way to the same result."""
+    guards = [guard, *(outer.site.guard for outer in call.chain())]
+    return all(part.flags & VOLATILE for own in guards for part in own)
+
+
+def _solution(difference: Size, parameters: list[str], is_required: bool) -> Solutions:
+    """For the size that says least: that of an earlier call, or else of the last parameter."""
+    terms, found = polynomial(difference), list[tuple[tuple[int, int], Symbol, Size]]()
+    for factors, count in terms.items():
+        if len(factors) != 1 or abs(count) != 1 or (rank := _rank_of(factors[0], parameters)) is None:
+            continue
+        rest = {others: -count * times for others, times in terms.items() if others != factors}
+        size = from_polynomial(rest)
+        if min(rest.values(), default=0) < 0 or is_hole(size) or factors[0] in leaves_of(size):
+            continue
+        is_open = isinstance(size, Symbol) and all(_rank_of(leaf, parameters) for leaf in leaves_of(size))
+        if is_open or (is_required and size != 0):
+            found.append((rank, factors[0], size))
+    return dict([max(found, key=lambda one: one[0])[1:]]) if found else {}
+
+
+def _rank_of(symbol: Symbol, parameters: list[str]) -> tuple[int, int] | None:
+    """None unless it is an open size."""
+    if isinstance(symbol, InputSize):
+        return (3, 0) if symbol.is_past else (2, parameters.index(symbol.parameter))
+    return (1, parameters.index(symbol.name)) if isinstance(symbol, Input) and symbol.name in parameters else None

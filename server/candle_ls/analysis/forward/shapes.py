@@ -1,0 +1,203 @@
+"""The tensors that the variables and expressions of one function have, in words that its reader knows."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+from ...infer import (
+    LOADS,
+    PROBE,
+    Bound,
+    Choice,
+    Evaluated,
+    GuardedEvent,
+    Size,
+    Symbol,
+    Tensor,
+    Value,
+    cases_of,
+    is_contiguous,
+    rewritten,
+    truth,
+)
+from ...project.definitions import Code, Function
+from .digests import equalities_in
+from .input_sizes import Equations, Solutions, equations_of, solve
+from .size_names import Given, SizeNames, names_given_in
+from .trace import Call, Scenario, Trace
+
+Span = tuple[int, int]
+ShownSize = int | str | None
+_MAX_BOTH = 24  # characters
+
+
+class Shown(NamedTuple):
+    """None stands for what is not known."""
+
+    shape: tuple[ShownSize, ...] | None
+    dtype: str | None = None
+    is_contiguous: bool | None = None
+
+
+class Sighting(NamedTuple):
+    """A value that something has in one call. It is a symbol if it is not even known to be a tensor."""
+
+    value: Tensor | Symbol
+    call: Call
+    noted: GuardedEvent
+    needs_checkpoint: bool  # to say whether it is this value
+
+
+class TraceShapes:
+    """What is worked out once for a whole trace. What an edit has left as it was is taken from `earlier`."""
+
+    def __init__(self, trace: Trace, earlier: "TraceShapes | None") -> None:
+        self.trace = trace
+        self._solved: dict[Scenario, Solutions] = {}
+        self._solutions: dict[tuple[Equations, Function], Solutions] = {}
+        self._earlier_solutions = earlier._solutions if earlier else {}
+        self._functions: dict[tuple[Code, bool], FunctionShapes] = {}
+
+    @cached_property
+    def names(self) -> Given:
+        return names_given_in(call for scenario in self.trace.scenarios for call in scenario.calls)
+
+    def solved(self, scenario: Scenario) -> Solutions:
+        if scenario not in self._solved and scenario.tried:
+            key = equations_of(scenario), scenario.tried.method
+            self._solutions[key] = self._earlier_solutions[key] if key in self._earlier_solutions else solve(*key)
+            self._solved[scenario] = self._solutions[key]
+        return self._solved.get(scenario, {})
+
+    def of(self, code: Code, has_own_names: bool = True) -> "FunctionShapes":
+        """Without its own names, a size has the same name in every function."""
+        if (code, has_own_names) not in self._functions:
+            self._functions[code, has_own_names] = FunctionShapes(self, code, has_own_names)
+        return self._functions[code, has_own_names]
+
+    def basis_of(self, code: Code) -> object:
+        """All that a function's shapes are worked out from. It is quick to compare."""
+        calls = self.trace.calls_of(code)
+        seen = [(call.digest, call.equalities, call.scenario.tried, self.solved(call.scenario)) for call in calls]
+        return self.trace.entry, self.names, seen
+
+
+class FunctionShapes:
+    def __init__(self, whole: TraceShapes, code: Code, has_own_names: bool) -> None:
+        self.code = code
+        self.trace = whole.trace
+        self.calls = whole.trace.calls_of(code)
+        self.lets: dict[tuple[Span, str], list[Sighting]] = {}
+        self.expressions: dict[Span, list[Sighting]] = {}
+        self._whole = whole
+        self._has_own_names = has_own_names
+        self._names: dict[object, SizeNames] = {}
+        self._shown: dict[tuple[Tensor, Scenario, object], list[Shown]] = {}
+        for call in self.calls:
+            for noted in call.digest.events:
+                self._add(call, noted)
+        for sightings in self.lets.values():  # so that names are handed out in one order, whatever is asked first
+            self.shown(sightings)
+
+    def _add(self, call: Call, noted: GuardedEvent) -> None:
+        event, span = noted.event, (noted.node.start, noted.node.end)
+        if type(event) is Evaluated:
+            seen = self.expressions.setdefault(span, [])
+        elif type(event) is Bound and event.slot is not None:
+            seen = self.lets.setdefault((span, event.name), [])
+        else:
+            return
+        conditions = (*noted.guard, event.value.condition) if isinstance(event.value, Choice) else noted.guard
+        needs_checkpoint = any(part.flags & (LOADS | PROBE) and truth(part) is None for part in conditions)
+        seen += [Sighting(value, call, noted, needs_checkpoint) for value in _alternatives(event.value)]
+
+    def shown(self, sightings: list[Sighting]) -> list[Shown]:
+        """Each distinct value. There is none unless one of them is a tensor."""
+        if not any(isinstance(one.value, Tensor) for one in sightings):
+            return []
+        found = [shown for one in sightings if not one.needs_checkpoint for shown in self._cases(one)]
+        for _, undecided in groupby((one for one in sightings if one.needs_checkpoint), lambda one: one.call):
+            found.append(shared_by([shown for one in undecided for shown in self._cases(one)]))
+        return list(dict.fromkeys(found))
+
+    def _cases(self, sighting: Sighting) -> list[Shown]:
+        tensor, call, noted, _ = sighting
+        if not isinstance(tensor, Tensor):
+            return [Shown(None)]
+        equalities = call.equalities | equalities_in(noted.guard) if noted.guard else call.equalities
+        key = tensor, call.scenario, equalities
+        if key not in self._shown:
+            known: Solutions = {**self._whole.solved(call.scenario), **dict(equalities)}
+            self._shown[key] = [self._in_words(one, call.scenario, known) for one in cases_of(tensor, noted.guard)]
+        return self._shown[key]
+
+    def _in_words(self, tensor: Tensor, scenario: Scenario, known: Solutions) -> Shown:
+        dtype = tensor.dtype if isinstance(tensor.dtype, str) else None
+        if not isinstance(tensor.shape, tuple):
+            return Shown(None, dtype)
+        names = self._names_in(scenario)
+        shape = tuple([names.text(rewritten(size, known.get) if known else size) for size in tensor.shape])
+        return Shown(shape, dtype, is_contiguous(tensor))
+
+    def size_text(self, size: Size, scenario: Scenario) -> ShownSize:
+        return self._names_in(scenario).text(size)
+
+    def _names_in(self, scenario: Scenario) -> SizeNames:
+        """Each method has inputs of its own, which may have the same names as another's."""
+        method = scenario.tried.method if scenario.tried else None
+        if method not in self._names:
+            given = [self._whole.names]
+            if self._has_own_names:
+                given.insert(0, self._own_names(method))
+            self._names[method] = SizeNames(given, (one.name for one in self.trace.entry.signature.parameters))
+        return self._names[method]
+
+    def _own_names(self, method: Code | None) -> Given:
+        """A name of a size that is solved for goes to its solution."""
+        calls = [call for call in self.calls if (call.scenario.tried and call.scenario.tried.method) is method]
+        names = names_given_in(calls)
+        solved = (pair for call in calls for pair in self._whole.solved(call.scenario).items())
+        return {new: names[old] for old, new in solved if old in names} | names
+
+
+def _alternatives(value: Value) -> Iterator[Tensor | Symbol]:
+    for one in value.alternatives if isinstance(value, Choice) else (value,):
+        if isinstance(one, (Tensor, Symbol)):
+            yield one
+
+
+def shared_by(values: list[Shown]) -> Shown:
+    """What all of them have in common."""
+    first, *others = values
+    shape = first.shape
+    for other in others:
+        if shape is None or other.shape is None or len(shape) != len(other.shape):
+            shape = None
+        else:
+            shape = tuple(a if a == b else None for a, b in zip(shape, other.shape, strict=True))
+    return Shown(
+        shape,
+        first.dtype if all(other.dtype == first.dtype for other in others) else None,
+        first.is_contiguous if all(other.is_contiguous == first.is_contiguous for other in others) else None,
+    )
+
+
+def summary_of(values: list[Shown]) -> Shown:
+    """Like `shared_by`, but an axis with just two sizes shows both, as `seq|1`."""
+    shared = shared_by(values)
+    if shared.shape is None or len(values) == 1:
+        return shared
+    columns = (list(dict.fromkeys(column)) for column in zip(*(one.shape or () for one in values), strict=True))
+    return shared._replace(shape=tuple(_one_or_both(sizes) for sizes in columns))
+
+
+def _one_or_both(sizes: list[ShownSize]) -> ShownSize:
+    if len(sizes) == 1:
+        return sizes[0]
+    both = "|".join(map(str, sizes))
+    return both if len(sizes) == 2 and None not in sizes and len(both) <= _MAX_BOTH else None
+
+
+def shape_text(shape: tuple[ShownSize, ...]) -> str:
+    return f"[{', '.join('?' if size is None else str(size) for size in shape)}]"
