@@ -1,10 +1,11 @@
-"""Inlay hints: the keys after each load, and the prefix after each builder."""
+"""Inlay hints: the keys after each load, the prefix after each builder, and the shape after each tensor."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..analysis.recording.record import Record, Visit
+from ..analysis.tensor_code import tensor_functions_in
 from ..analysis.workspace import Workspace
 from ..infer import LOADS
 from ..project.definitions import Function
@@ -21,6 +22,7 @@ _MAX_CALLERS = 6  # in a tooltip
 class HintSettings:
     loads: bool = True
     builders: bool = True
+    shapes: bool = True
     max_length: int = 48
 
 
@@ -41,12 +43,23 @@ class _Variant(NamedTuple):
 def hints_in(workspace: Workspace, module: Module, span: range, settings: HintSettings) -> list[Hint]:
     hints: dict[int, Hint] = {}
     loaders = workspace.entries.loaders_in(module)
-    shown = (one for one in loaders if one.span and one.span.start <= span.stop and one.span.stop > span.start)
-    for function, records in workspace.records_for(shown).items():
+    for function, records in workspace.records_for(_within(span, loaders)).items():
         for end, variants in _variants(function, records, settings):
             if span.start <= (offset := function.span.start + end) <= span.stop:
                 hints.setdefault(offset, _hint(offset, variants, settings.max_length))
+    if settings.shapes and (functions := _within(span, tensor_functions_in(module))):
+        from .shape_hints import shape_hints  # a range with only loaders does not pay for the import
+
+        line_of = module.file.lines.line_of
+        with_keys = set(map(line_of, hints))
+        for offset, label, tooltip in shape_hints(workspace, module, functions):
+            if span.start <= offset <= span.stop and line_of(offset) not in with_keys:
+                hints[offset] = Hint(offset, label, tooltip)
     return sorted(hints.values())
+
+
+def _within(span: range, functions: list[Function]) -> list[Function]:
+    return [one for one in functions if one.span and one.span.start <= span.stop and one.span.stop > span.start]
 
 
 def _hint(offset: int, variants: list[_Variant], most: int) -> Hint:

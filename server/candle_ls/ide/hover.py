@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..analysis.recording.record import LIVE, Fate, Record, Request, Seen, Site, name_spot
+from ..analysis.tensor_code import tensor_functions_in
 from ..analysis.views.families import Family, fold, segments_of, shape_text, status_of
 from ..analysis.views.rows import Row, key_text, merged
 from ..analysis.workspace import Workspace
@@ -38,6 +39,18 @@ class _Caller(NamedTuple):
 
 
 def hover_at(workspace: Workspace, module: Module, offset: int) -> Hover | None:
+    if found := _loader_hover(workspace, module, offset):
+        return found
+    function = next((one for one in tensor_functions_in(module) if offset in one.span), None)
+    if function is None:
+        return None
+    from .shape_hover import tensor_hover  # hover in a loader does not pay for the import
+
+    of_tensor = tensor_hover(workspace, function, offset)
+    return of_tensor and Hover(*of_tensor)
+
+
+def _loader_hover(workspace: Workspace, module: Module, offset: int) -> Hover | None:
     function = workspace.entries.loader_at(module, offset)
     if function is None:
         return None
