@@ -85,7 +85,7 @@ def pattern_of(key: Key, open_ended: bool = False) -> re.Pattern[str]:
 
 
 def has_rank(shape: Shape) -> bool:
-    return not any(isinstance(dimension, Splat) for dimension in shape)
+    return Splat not in map(type, shape)
 
 
 def fits(shape: Shape | None, stored: tuple[int, ...]) -> bool:

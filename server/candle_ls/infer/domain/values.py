@@ -135,7 +135,12 @@ class Choice(Compound):
 
     @property
     def alternatives(self) -> list[Value]:
-        return [one for arm in self.children for one in (arm.alternatives if isinstance(arm, Choice) else [arm])]
+        found: list[Value] = []
+        rest: Value = self
+        while type(rest) is Choice:
+            found += rest.then.alternatives if type(rest.then) is Choice else [rest.then]
+            rest = rest.otherwise
+        return [*found, rest]
 
 
 @immutable

@@ -92,7 +92,7 @@ def apply(builtin: Builtin | None, call: BuiltinCall, args: Values) -> Value | N
         return None
     if builtin.takes != "references":
         args = tuple([plain(call.frame, arg) for arg in args])
-    if builtin.takes != "each" or not any(type(arg) is Choice for arg in args):
+    if builtin.takes != "each" or Choice not in map(type, args):
         return _apply_once(builtin, call, args)
     before = call.frame.snapshot()
     try:

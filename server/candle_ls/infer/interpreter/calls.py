@@ -37,8 +37,8 @@ from .unfollowed import call_unknown
 
 def call_value(frame: Frame, node: ir.Located, callee: Value, args: Values, written: ir.Call | None = None) -> Value:
     match plain(frame, callee):
-        case FunctionRef(function=function, generics=generics):
-            return call_function(BuiltinCall(frame, node, "", written=written), function, args, generics)
+        case FunctionRef() as known:
+            return call_function(BuiltinCall(frame, node, "", written=written), known.function, args, known.generics)
         case BuiltinRef() as builtin:
             return _call_builtin(BuiltinCall(frame, node, builtin.name, builtin.generics, builtin.owner, written), args)
         case Closure() as closure:

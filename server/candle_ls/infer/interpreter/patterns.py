@@ -12,7 +12,7 @@ from ..domain.conditions import Condition, conj, disj, either, negate
 from ..domain.containers import length_of
 from ..domain.dimensions import subtract
 from ..domain.documents import as_variant
-from ..domain.rust_types import Type, head_of
+from ..domain.rust_types import Type
 from ..domain.symbols import OPAQUE, Symbol, Unknown
 from ..domain.values import BuiltinRef, Choice, Constructor, Json, Maybe, Range, Step, Struct, Value
 from ..resolve.inference import type_of
@@ -70,14 +70,26 @@ def keeps_json_order(frame: Frame) -> bool:
 
 
 def _bind(frame: Frame, pattern: ir.Bind, value: Value) -> Condition:
-    if isinstance(value, (Struct, Symbol, Choice)):
-        enum = head_of(type_of(value.then if isinstance(value, Choice) else value))
-        # rustc refuses a variable that is named like a variant of its own type.
-        if isinstance(enum, Adt) and pattern.name in enum.variants and pattern.name:
-            return _has_variant(frame, value, enum, pattern.name)
-    is_unknown = isinstance(value, Symbol) and value.flags & OPAQUE
-    frame.slots[pattern.slot] = named(frame, value, pattern.name) if isinstance(value, Symbol) and is_unknown else value
+    adt = _adt_of(value)
+    # rustc refuses a variable that is named like a variant of its own type.
+    if adt is not None and pattern.name in adt.variants and pattern.name:
+        return _has_variant(frame, value, adt, pattern.name)
+    if isinstance(value, Symbol) and value.flags & OPAQUE:
+        frame.slots[pattern.slot] = named(frame, value, pattern.name)
+    else:
+        frame.slots[pattern.slot] = value
     return True if pattern.inner is None else match_pattern(frame, pattern.inner, value)
+
+
+def _adt_of(value: Value) -> Adt | None:
+    while type(value) is Choice:
+        value = value.then
+    head: object = None
+    if type(value) is Struct:
+        head = value.kind
+    elif isinstance(value, Symbol) and value.type is not None:
+        head = value.type.head
+    return head if type(head) is Adt else None
 
 
 def _equals(subject: _Subject, wanted: Value) -> Condition:

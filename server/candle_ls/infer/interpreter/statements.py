@@ -18,6 +18,8 @@ from .parts import opened
 from .patterns import match_pattern
 from .places import escape, forget, load, plain, reachable
 
+_MAY_BE_BUILDERS = frozenset({Builder, Struct, Choice, Ref})
+
 
 def let(frame: Frame, node: ir.Let) -> Value:
     value = frame.eval(node.value)
@@ -34,16 +36,17 @@ def let(frame: Frame, node: ir.Let) -> Value:
 
 def note_builder(frame: Frame, node: ir.Located, pattern: ir.Pattern, value: Value) -> None:
     """For the hints on a variable that holds a builder, or a user's thin wrapper of one."""
-    if type(pattern) is ir.Bind and isinstance(value, (Builder, Struct, Choice, Ref)):
-        value = load(frame, value)
+    if type(pattern) is ir.Bind and type(value) in _MAY_BE_BUILDERS:
+        if type(value) is Ref or type(value) is Choice:
+            value = load(frame, value)
         if _is_builder(value):
             frame.note(node, Prefix(value, slot=pattern.slot))
 
 
 def _is_builder(value: Value) -> bool:
-    if isinstance(value, Struct):
-        return any(isinstance(part, Builder) for part in value.values)
-    return isinstance(value, Builder) or (isinstance(value, Choice) and _is_builder(value.then))
+    while type(value) is Choice:
+        value = value.then
+    return type(value) is Builder or (type(value) is Struct and Builder in map(type, value.values))
 
 
 def block(frame: Frame, node: ir.Block) -> Value:
