@@ -256,9 +256,14 @@ def _apply(a: Condition, b: Condition, deciding: bool, done: _Done) -> Condition
     if result is None:
         if len(done) > MAX_DECISION_WORK:
             raise _TooLarge
-        top = a if a.order <= b.order else b
-        high = _apply(_if_true(a, top.order), _if_true(b, top.order), deciding, done)
-        low = _apply(_if_false(a, top.order), _if_false(b, top.order), deciding, done)
+        if a.order <= b.order:
+            top = a
+            high = _apply(a.high, _if_true(b, a.order), deciding, done)
+            low = _apply(a.low, _if_false(b, a.order), deciding, done)
+        else:
+            top = b
+            high = _apply(_if_true(a, b.order), b.high, deciding, done)
+            low = _apply(a, b.low, deciding, done)
         result = done[a, b] = _node(top, high, low)
     return result
 
@@ -268,6 +273,10 @@ def either(condition: Condition, then: Condition, otherwise: Condition) -> Condi
         return then
     if not isinstance(then, Decision) and not isinstance(otherwise, Decision):
         return condition if then else negate(condition)
+    if then is True:
+        return disj([condition, otherwise])
+    if otherwise is True:
+        return disj([negate(condition), then])
     return disj([conj([condition, then]), conj([negate(condition), otherwise])])
 
 
@@ -438,11 +447,10 @@ def _forced(node: Condition, done: dict[Decision, frozenset[Decision]]) -> froze
     if not isinstance(node, Decision):
         return frozenset()
     if node not in done:
-        test = _test_of(node)
         if node.low is False:
-            done[node] = _forced(node.high, done) | {test}
+            done[node] = _forced(node.high, done) | {_test_of(node)}
         elif node.high is False:
-            done[node] = _forced(node.low, done) | {_negated(test)}
+            done[node] = _forced(node.low, done) | {_negated(_test_of(node))}
         else:
             done[node] = _forced(node.high, done) & _forced(node.low, done)
     return done[node]
