@@ -12,6 +12,7 @@ last invariant.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from operator import attrgetter
 from typing import TypeAlias
 from weakref import ref
@@ -27,6 +28,7 @@ _MAX_SHOWN_PARTS = 20
 # Larger parts of a guard, and more of them, seldom decide a test and are slow to combine.
 _MAX_FACT_DEPTH, _MAX_FACTS = 8, 4
 _MIN_SWEPT = 10_000  # entries in the table of nodes
+_MAX_REMEMBERED = 20_000  # results of `&&` and `||`
 _ORDER = attrgetter("order")
 
 
@@ -220,6 +222,16 @@ def _fold(conditions: Iterable[Condition], deciding: bool) -> Condition:
     if len(nodes) < 2:
         return nodes[0] if nodes else not deciding
     nodes.sort(key=_ORDER, reverse=True)  # then each step only adds to the top
+    return _combined(deciding, *nodes)
+
+
+def forget_combinations() -> None:
+    """Their atoms would keep an old workspace alive."""
+    _combined.cache_clear()
+
+
+@lru_cache(maxsize=_MAX_REMEMBERED)  # each layer tests the same settings again
+def _combined(deciding: bool, *nodes: Decision) -> Condition:
     result: Condition = nodes[0]
     done: _Done = {}
     try:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable
 
 from ...project.definitions import Function
 from ...syntax import ir
+from ..domain.conditions import forget_combinations
 from ..domain.rust_types import Type
 from ..domain.symbols import UNSET, Payload, Symbol, Unroll, is_opaque
 from ..domain.values import Pending, Value, Values
@@ -76,6 +77,7 @@ class Evaluator:
                 _log.exception("fault in %s", entry.short_name)
                 self._give_up(invocation, f"candle-ls failed here with {type(fault).__name__}; please report it")
             break
+        forget_combinations()
         return invocation
 
     def _give_up(self, invocation: Invocation, reason: str) -> None:
