@@ -11,7 +11,7 @@ from .text import Formatted, Key, Text, concat
 from .values import Maybe, Seq, Struct, Value, flags_of
 
 _SPEC = re.compile(r"(?:(.)?([<^>]))?(\+)?(#)?(0)?(\d{1,3})?(?:\.(\d{1,2}))?([?xXbo])?", re.S)
-_NEEDS_NO_ESCAPE = re.compile(r"""[^\\"'\x00-\x1f\x7f-\U0010ffff]*""")
+_NEEDS_NO_ESCAPE = re.compile(r"""(?:(?![\\"'])[ -~])*""")
 
 
 class _Spec(NamedTuple):
