@@ -119,6 +119,20 @@ def test_size_takes_dtypes_from_the_checkpoint(crate, tmp_path):
     )
 
 
+def test_size_tells_the_members_of_a_stored_family_apart(crate):
+    source = """
+        fn load(vb: VarBuilder) -> Result<()> {
+            for i in 0..4 { vb.pp("layers").pp(i).get(8, "w")?; vb.pp(format!("head{i}")).get(2, "w")?; }
+            Ok(())
+        }
+    """
+    stored = {f"layers.{i}.w": [8] for i in range(4)} | {f"head{i}.w": [2] for i in range(4)}
+    model = size(crate(source, checkpoint=stored), "--dtype", "f16", "--include", "layers.1.")
+    assert {name: one["bytes"] for name, one in model["dtypes"].items()} == {"f32": 128, "f16": 16}
+    modules = {name: one["parameters"] for name, one in model["modules"].items()}
+    assert modules == {"layers.*": 32, "head0": 2, "head1": 2, "head2": 2, "head3": 2}
+
+
 def test_size_keeps_conditional_tensors_apart(crate):
     model = size(crate("fn load(bias: bool, vb: VarBuilder) -> Result<Linear> { linear_b(2, 3, bias, vb) }"))
     assert (model["parameters"], model["conditional"]) == (6, 3)

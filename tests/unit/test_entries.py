@@ -28,3 +28,13 @@ def test_forward_is_no_entry(crate):
         fn load(vb: VarBuilder) -> Result<Tensor> { vb.get(1, "a") }
     """)
     assert entries_of(demo) == ["load"]
+
+
+def test_module_file_that_is_a_link_is_named_by_its_real_path(crate):
+    demo = crate("""
+        mod linked;
+        //- shared/real.rs
+        fn load(vb: candle_nn::VarBuilder) { vb.get(1, "a"); }
+    """)
+    (demo.folder / "src/linked.rs").symlink_to("../shared/real.rs")
+    assert [(tensor["key"], tensor["file"]) for tensor in demo.tensors()] == [("a", "shared/real.rs")]
