@@ -85,7 +85,7 @@ def number(expression, world):
 
 
 def evaluated(size, world):
-    text = re.sub(r"\d+", r"Usize(\g<0>)", show_scalar(size))
+    text = re.sub(r"\d+", r"Usize(\g<0>)", re.sub("^-", "0 -", show_scalar(size)))
     return eval(text, {"Usize": Usize} | {name: Usize(value) for name, value in world.items()})
 
 

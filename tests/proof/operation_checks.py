@@ -13,7 +13,7 @@ from candle_ls.infer.domain.numbers import Float
 from candle_ls.infer.domain.rust_types import USIZE
 from candle_ls.infer.domain.sizes import HOLE, NO_RANK
 from candle_ls.infer.domain.substitution import Substitution
-from candle_ls.infer.domain.symbols import CONFIG, OPAQUE, Input, LoopIndex, Symbol, Unknown
+from candle_ls.infer.domain.symbols import CONFIG, OPAQUE, Input, LoopIndex, Symbol, Unknown, is_opaque
 from candle_ls.infer.domain.values import Range, Repeated, Seq, Tensor
 from candle_ls.infer.operations.layout import is_contiguous, strides_of
 from candle_ls.infer.operations.table import OPERATIONS, apply_operation
@@ -135,6 +135,9 @@ def is_beyond_the_rules(case: Case, real: RealRun) -> bool:
         return not real.operands[1].contiguous  # it picks a product for each group of the kernel that is contiguous
     if case.name.startswith("conv2d") and "range start index" in real.error:
         return real.operands[1].shape[2:] == [1, 1]  # before 0.11.1, it reads a copy of the kernel at the old offset
+    if case.name == "i" and "range start index" in real.error:
+        spans = [part for part in parts_of(case.args) if isinstance(part, Span)]
+        return any(span.end is not None and span.end <= span.start for span in spans)  # an empty view, out of bounds
     if "pool" in case.name and 0 in parts_of(case.args[1]):
         return True  # whether an empty window is read out of bounds depends on the storage
     if "divide by zero" in real.error and case.name.startswith(_EXTREMES):
@@ -158,11 +161,13 @@ def contradictions(ours: Tensor, real: RealTensor, known: Known) -> Iterator[str
     if ours.shape is NO_RANK:
         return
     shape = [known.number(size) for size in ours.shape]
-    if len(shape) != len(real.shape) or any(a is not HOLE and a != b for a, b in zip(shape, real.shape, strict=True)):
+    if len(shape) != len(real.shape) or any(
+        not is_opaque(a) and a != b for a, b in zip(shape, real.shape, strict=True)
+    ):
         yield "shape"
     elif strides := strides_of(ours):
         axes = zip(real.shape, map(known.number, strides), real.strides, strict=True)
-        if 0 not in real.shape and any(size > 1 and a is not HOLE and a != b for size, a, b in axes):
+        if 0 not in real.shape and any(size > 1 and not is_opaque(a) and a != b for size, a, b in axes):
             yield "strides"
 
 

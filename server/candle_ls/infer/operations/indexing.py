@@ -31,12 +31,11 @@ def index(call: Call, x: Tensor, indexers: object) -> Tensor:
     """A tuple has an indexer for each axis, unless it holds `u32`, which only a list of positions does."""
     is_tuple = isinstance(indexers, tuple) and bool(indexers) and not any(map(_is_u32, indexers))
     items = indexers if isinstance(indexers, tuple) and is_tuple else (indexers,)
-    if isinstance(x.shape, tuple) and len(items) > len(x.shape):
-        first_extra = items[len(x.shape)]
-        reason = f"{len(items)} indices are too many for rank {len(x.shape)}"
-        raise call.refusal("shape", reason, [x], panics=isinstance(first_extra, Range) and first_extra.end is None)
     result, axis = x, 0
-    for item in items:
+    for number, item in enumerate(items):
+        if isinstance(x.shape, tuple) and number == len(x.shape):
+            reason = f"{len(items)} indices are too many for rank {number}"
+            raise call.refusal("shape", reason, [x], panics=isinstance(item, Range) and item.end is None)
         if is_integer(item):
             result = select(call, result, axis, as_size(item))
             continue
