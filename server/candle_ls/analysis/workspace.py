@@ -192,7 +192,7 @@ class Workspace:
         for file in self.project.opened:
             if b"\n" not in file.text and b"\r" in file.text.partition(b"//")[2]:
                 found.append(f"the lines of {file.path} end in CR alone, so its first `//` comment has no end")
-        if absent := sorted(name.replace("_", "-") for name in self.project.absent if "candle" in name):
+        if absent := sorted(name.replace("_", "-") for name in self.project.absent if _is_needed(name)):
             found.append(f"the source of {', '.join(absent)} is not on this machine: `cargo fetch` brings it")
         return found
 
@@ -206,3 +206,8 @@ def entry_problem(name: str, found: Iterable[Function]) -> str:
 
 def first_few(names: list[str]) -> str:
     return ", ".join(names if len(names) <= _MAX_NAMED else [*names[:_MAX_NAMED], "…"])
+
+
+def _is_needed(absent: str) -> bool:
+    """The kernels of candle-flash-attn are built in."""
+    return "candle" in absent and absent != "candle_flash_attn"

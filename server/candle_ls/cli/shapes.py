@@ -6,7 +6,6 @@ from ..analysis.forward.digests import is_in_candle_nn
 from ..analysis.forward.lines import line_shapes
 from ..analysis.forward.shapes import Shown, TraceShapes
 from ..analysis.recording.record import Record, name_spot
-from ..infer import Tried
 from ..project.definitions import Code
 from .arguments import Options
 from .keys import place_json
@@ -35,13 +34,10 @@ def run(options: Options, selection: Selection, terminal: Terminal) -> int:
 def _unknowns(shapes: TraceShapes) -> Iterator[str]:
     if shapes.trace.problem:
         yield f"its shapes are not known, because {shapes.trace.problem}"
-    tries: dict[Tried, None] = {
-        one.tried: None for one in shapes.trace.scenarios if one.tried and not one.tried.has_past
-    }
-    for tried in tries:
-        for name in tried.open_ranks:
-            advice = f"--input '{name}=f32[batch, width]' would state it"
-            yield f"the code of `{tried.method.short_name}` does not decide the rank of `{name}`; {advice}"
+    first = next((one.tried for one in shapes.trace.scenarios if one.tried), None)
+    for name in first.open_ranks if first else ():
+        advice = f"state it as in --input '{name}=f32[batch, width]'"
+        yield f"the code of `{first and first.method.short_name}` does not decide the rank of `{name}`; {advice}"
 
 
 def _in_source_order(shapes: TraceShapes) -> list[Code]:

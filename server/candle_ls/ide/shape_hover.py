@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..analysis.forward.lines import most_telling
 from ..analysis.forward.origins import origin_of
-from ..analysis.forward.shapes import FunctionShapes, Shown, Sighting, Span, shape_text
+from ..analysis.forward.shapes import FunctionShapes, Shown, Sighting, Span, most_telling, shape_text
 from ..analysis.tensor_code import traces_through
 from ..analysis.workspace import Workspace
 from ..infer import Size, Tensor, is_hole

@@ -9,11 +9,13 @@ from ...infer import (
     Guard,
     Input,
     InputSize,
+    Operation,
     Size,
     Symbol,
     from_polynomial,
     is_hole,
     leaves_of,
+    multiply,
     polynomial,
     rewritten,
     subtract,
@@ -38,8 +40,8 @@ def solve(equations: Equations, method: Function) -> Solutions:
     solved: Solutions = {}
     parameters = [parameter.name.removeprefix("mut ") for parameter in method.signature.parameters]
     for left, right, is_required in equations:
-        difference = subtract(rewritten(left, solved.get), rewritten(right, solved.get))
-        if found := _solution(difference, parameters, is_required):
+        left, right = rewritten(left, solved.get), rewritten(right, solved.get)
+        if found := _plainer(left, right) or _solution(subtract(left, right), parameters, is_required):
             solved = {old: rewritten(size, found.get) for old, size in solved.items()} | found
     return solved
 
@@ -48,6 +50,18 @@ def _is_always_run(call: Call, guard: Guard) -> bool:
     """A layer asks whether its input is contiguous only to pick a way to the same result."""
     guards = [guard, *(outer.site.guard for outer in call.chain())]
     return all(part.flags & VOLATILE for own in guards for part in own)
+
+
+def _plainer(left: Size, right: Size) -> Solutions:
+    """`heads / groups * groups` is `heads` in a model that works."""
+    for long, short in ((left, right), (right, left)):
+        terms = list(polynomial(long))
+        quotients = [one for one in terms[0] if isinstance(one, Operation) and one.operator == "/"] if terms else []
+        for dividend, divisor in (one.operands for one in quotients):
+            is_product = isinstance(divisor, (int, Symbol)) and long == multiply(quotients[0], divisor)
+            if is_product and dividend == short and isinstance(long, Symbol):
+                return {long: short}
+    return {}
 
 
 def _solution(difference: Size, parameters: list[str], is_required: bool) -> Solutions:

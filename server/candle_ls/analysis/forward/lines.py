@@ -42,21 +42,13 @@ def line_shapes(shapes: FunctionShapes) -> list[LineShape]:
 def _line_shape(shapes: FunctionShapes, offset: int, span: Span, named: list[tuple[str, list[Sighting]]]) -> LineShape:
     labels, before = {}, _dtypes_going_in(shapes, span)
     for name, sightings in named:
-        if values := shapes.shown(most_telling(sightings)):
+        if values := shapes.telling(sightings):
             labels[name] = _label(summary_of(values), before)
     if len(set(labels.values())) > 1:
         label = "  ".join(f"{name} {label}" for name, label in labels.items() if label)
     else:
         label = next(iter(labels.values()), "")
     return LineShape(offset, label, list(dict.fromkeys(one for _, seen in named for one in shapes.shown(seen))))
-
-
-def most_telling(sightings: list[Sighting]) -> list[Sighting]:
-    """Those of the first method that gets here. An empty cache is a special case of one with a past."""
-    if not sightings or (first := sightings[0].call.scenario.tried) is None:
-        return [one for one in sightings if one.call.scenario.tried is None]
-    own = [(tried, one) for one in sightings if (tried := one.call.scenario.tried) and tried.method is first.method]
-    return [one for tried, one in own if tried.has_past] or [one for _, one in own]
 
 
 def _dtypes_going_in(shapes: FunctionShapes, span: Span) -> set[str | None]:
@@ -74,7 +66,7 @@ def _dtypes_going_in(shapes: FunctionShapes, span: Span) -> set[str | None]:
 
 def _dtypes(shapes: FunctionShapes, spans: list[Span]) -> Iterator[str | None]:
     for span in spans:
-        if values := shapes.shown(most_telling(shapes.expressions[span])):
+        if values := shapes.telling(shapes.expressions[span]):
             yield shared_by(values).dtype
 
 

@@ -1,6 +1,6 @@
 """The tensors that the variables and expressions of one function have, in words that its reader knows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -11,7 +11,9 @@ from ...infer import (
     Bound,
     Choice,
     Evaluated,
+    Guard,
     GuardedEvent,
+    InputSize,
     Size,
     Symbol,
     Tensor,
@@ -29,7 +31,7 @@ from .trace import Call, Scenario, Trace
 
 Span = tuple[int, int]
 ShownSize = int | str | None
-_MAX_BOTH = 24  # characters
+_MAX_BOTH = 36  # characters
 
 
 class Shown(NamedTuple):
@@ -93,7 +95,7 @@ class FunctionShapes:
         self._whole = whole
         self._has_own_names = has_own_names
         self._names: dict[object, SizeNames] = {}
-        self._shown: dict[tuple[Tensor, Scenario, object], list[Shown]] = {}
+        self._shown: dict[tuple[Tensor | Symbol, Call, Guard], list[Shown]] = {}
         for call in self.calls:
             for noted in call.digest.events:
                 self._add(call, noted)
@@ -121,24 +123,46 @@ class FunctionShapes:
             found.append(shared_by([shown for one in undecided for shown in self._cases(one)]))
         return list(dict.fromkeys(found))
 
+    def telling(self, sightings: list[Sighting]) -> list[Shown]:
+        """The values that a hint stands for. One with nothing in its cache is a special case of one with a past."""
+        sightings = most_telling(sightings)
+        tried = sightings[0].call.scenario.tried if sightings else None
+        values = self.shown(sightings)
+        if len(values) < 2 or tried is None or not tried.has_past:
+            return values
+        special = set()
+        for one in sightings:
+            for tensor in self._tensors(one):
+                if (at_first := _mapped(tensor, _without_past)) != tensor:
+                    special.add(self._in_words(at_first, one.call.scenario).shape)
+        return [one for one in values if one.shape not in special] or values
+
     def _cases(self, sighting: Sighting) -> list[Shown]:
+        key = sighting.value, sighting.call, sighting.noted.guard
+        if key not in self._shown:
+            self._shown[key] = [self._in_words(one, sighting.call.scenario) for one in self._tensors(sighting)]
+        return self._shown[key] or [Shown(None)]
+
+    def _tensors(self, sighting: Sighting) -> list[Tensor]:
+        """With all that the scenario and the conditions on the way say of their sizes."""
         tensor, call, noted, _ = sighting
         if not isinstance(tensor, Tensor):
-            return [Shown(None)]
-        equalities = call.equalities | equalities_in(noted.guard) if noted.guard else call.equalities
-        key = tensor, call.scenario, equalities
-        if key not in self._shown:
-            known: Solutions = {**self._whole.solved(call.scenario), **dict(equalities)}
-            self._shown[key] = [self._in_words(one, call.scenario, known) for one in cases_of(tensor, noted.guard)]
-        return self._shown[key]
+            return []
+        solved = self._whole.solved(call.scenario)
+        cases = cases_of(_mapped(tensor, solved.get) if solved else tensor, noted.guard)
+        known = {**solved, **dict(call.equalities), **dict(equalities_in(noted.guard))}
+        return [_mapped(one, known.get) for one in cases] if known else cases
 
-    def _in_words(self, tensor: Tensor, scenario: Scenario, known: Solutions) -> Shown:
+    def _in_words(self, tensor: Tensor, scenario: Scenario) -> Shown:
         dtype = tensor.dtype if isinstance(tensor.dtype, str) else None
         if not isinstance(tensor.shape, tuple):
             return Shown(None, dtype)
-        names = self._names_in(scenario)
-        shape = tuple([names.text(rewritten(size, known.get) if known else size) for size in tensor.shape])
-        return Shown(shape, dtype, is_contiguous(tensor))
+        return Shown(tuple(map(self._names_in(scenario).text, tensor.shape)), dtype, is_contiguous(tensor))
+
+    def tensor_text(self, tensor: Tensor, scenario: Scenario) -> str:
+        """For a message."""
+        shape, dtype, _ = self._in_words(tensor, scenario)
+        return " ".join(filter(None, ["[?, …]" if shape is None else shape_text(shape), dtype]))
 
     def size_text(self, size: Size, scenario: Scenario) -> ShownSize:
         return self._names_in(scenario).text(size)
@@ -156,9 +180,30 @@ class FunctionShapes:
     def _own_names(self, method: Code | None) -> Given:
         """A name of a size that is solved for goes to its solution."""
         calls = [call for call in self.calls if (call.scenario.tried and call.scenario.tried.method) is method]
-        names = names_given_in(calls)
+        names = names_given_in(calls, only_open=True)
         solved = (pair for call in calls for pair in self._whole.solved(call.scenario).items())
-        return {new: names[old] for old, new in solved if old in names} | names
+        return {new: names[old] for old, new in solved if old in names and isinstance(new, InputSize)} | names
+
+
+def most_telling(sightings: list[Sighting]) -> list[Sighting]:
+    """Those of the entry's own run, or else of the first method that gets here, with a past in its caches if any."""
+    if not sightings or (first := sightings[0].call.scenario.tried) is None:
+        return [one for one in sightings if one.call.scenario.tried is None]
+    own = [(tried, one) for one in sightings if (tried := one.call.scenario.tried) and tried.method is first.method]
+    return [one for tried, one in own if tried.has_past] or [one for _, one in own]
+
+
+def _mapped(tensor: Tensor, replace: Callable[[Symbol], Size | None]) -> Tensor:
+    shape, strides = tensor.shape, tensor.strides
+    if isinstance(shape, tuple):
+        shape = tuple([rewritten(size, replace) for size in shape])
+    if isinstance(strides, tuple):
+        strides = tuple([rewritten(size, replace) for size in strides])
+    return Tensor(shape, dtype=tensor.dtype, strides=strides)
+
+
+def _without_past(size: Symbol) -> Size | None:
+    return 0 if isinstance(size, InputSize) and size.is_past else None
 
 
 def _alternatives(value: Value) -> Iterator[Tensor | Symbol]:

@@ -33,13 +33,16 @@ def _identity(size: Symbol) -> Hashable:
     return (size.site, size.reason) if isinstance(size, Extent) else size
 
 
-def names_given_in(calls: Iterable[Call]) -> Given:
-    """The first name of each size. One that is marked as unused comes last."""
+def names_given_in(calls: Iterable[Call], only_open: bool = False) -> Given:
+    """The first name of each size. One that is marked as unused comes last.
+
+    A size that comes from the config keeps its first name everywhere, so a function's own names are `only_open`.
+    """
     used: Given = {}
     unused: Given = {}
     for call in calls:
         for name, size in call.digest.names:
-            if (bare := name.lstrip("_")).isidentifier():
+            if (bare := name.lstrip("_")).isidentifier() and (isinstance(size, (InputSize, Extent)) or not only_open):
                 (used if bare == name else unused).setdefault(_identity(size), bare)
     return unused | used
 

@@ -114,15 +114,15 @@ class Members:
                     files.setdefault(word, []).append(module)
         return self._with_traits[crate]
 
-    def public_methods(self, owner: Type) -> list[Function]:
-        """Those that stand in the same file as the type."""
+    def methods_beside(self, owner: Type) -> list[Function]:
+        """Those of a type that stand in its own file."""
         assert isinstance(owner.head, Adt)
         found = []
         for impl in (impl for module in owner.head.module.with_inline_modules() for impl in module.impls):
-            target, trait = self.ends(impl)
+            target, _ = self.ends(impl)
             if target and target.head is owner.head and impl.enabled and not impl.in_tests:
                 methods = (one for one in impl.members.values() if isinstance(one, Function) and one.enabled)
-                found += [one for one in methods if one.signature.is_method and (one.item.public or trait)]
+                found += [one for one in methods if one.signature.is_method]
         return found
 
     def trait_of(self, member: Code) -> Head | None:

@@ -9,7 +9,7 @@ from math import inf
 
 from ....project.definitions import Code, Function
 from ....syntax import ir
-from ...domain.arithmetic import condition_of
+from ...domain.arithmetic import condition_of, is_integer
 from ...domain.conditions import truth
 from ...domain.containers import as_size
 from ...domain.dimensions import Size
@@ -18,7 +18,7 @@ from ...domain.rust_types import BOOL, USIZE, Generics, Type, head_of
 from ...domain.sizes import NO_RANK
 from ...domain.substitution import Substitution
 from ...domain.symbols import CONFIG, TENTATIVE, Input, Label, Symbol
-from ...domain.values import NONE, FunctionRef, Maybe, Ref, Tensor, Values
+from ...domain.values import FunctionRef, Maybe, Ref, Tensor, Values
 from ...interpreter.calls import call_value
 from ...interpreter.events import Bound, Tried, calls_under
 from ...interpreter.frame import Diverged, Frame
@@ -89,18 +89,18 @@ class OpenCall:
     def _best_ranks(self, number: int, known: Ranks) -> tuple[list[int], bool]:
         scores: dict[int, float] = {}
         for rank in _RANKS:
-            scores[rank] = self._score(known | {number: rank})
+            scores[rank] = self._score(known | {number: rank}, number)
             if list(scores.values()).count(inf) > _MOST_RUN:
                 return [], True
         most = max(scores.values())
         best = [rank for rank, score in scores.items() if score == most]
         return best if len(best) <= _MOST_RUN else [], most == inf
 
-    def _score(self, ranks: Ranks) -> float:
+    def _score(self, ranks: Ranks, tried: int) -> float:
         """Infinite if the call may succeed, and otherwise the number of `let`s that it gets past."""
         frame = self._frame
         before, first_call = frame.snapshot(), len(frame.calls)
-        succeeds, _ = self._call(self._arguments(ranks, is_trial=True))
+        succeeds, _ = self._call(self._arguments(ranks, tried))
         frame.restore(before)
         if succeeds:
             return inf
@@ -117,7 +117,7 @@ class OpenCall:
         succeeds, after = self._call(args)
         has_changed = after != args or any(frame.slots[slot] != value for slot, value in slots.items())
         if succeeds and has_changed:
-            earlier = Substitution(_in_the_past, CONFIG)
+            earlier = Substitution(self._in_the_past, CONFIG)
             frame.slots = {slot: earlier.value(value) for slot, value in frame.slots.items()}
             frame.note(self._node, Tried(self._function, open_ranks, has_past=True))
             self._call(tuple(old if new is old else earlier.value(new) for old, new in zip(args, after, strict=True)))
@@ -145,14 +145,14 @@ class OpenCall:
         )
         return False not in map(truth, conditions), after
 
-    def _arguments(self, ranks: Ranks, is_trial: bool = False) -> Values:
+    def _arguments(self, ranks: Ranks, tried: int | None = None) -> Values:
         args = list(self._args)
         for number in self._open:
             tensor = self._tensor(number, ranks.get(number))
             if number not in self._optional:
                 args[number] = tensor
-            elif is_trial:
-                args[number] = Maybe(True, tensor) if number in ranks else NONE
+            elif number == tried:
+                args[number] = Maybe(True, tensor)
             else:
                 args[number] = Maybe(condition_of(Input(f"{self._name(number)}.is_some()", declared=BOOL)), tensor)
         return tuple(args)
@@ -172,8 +172,9 @@ class OpenCall:
         fixed = as_size(instantiate(self._frame, size)) if isinstance(size, Symbol) else size
         return int(fixed) if isinstance(fixed, int) else fixed
 
-
-def _in_the_past(leaf: Symbol) -> Symbol | None:
-    if isinstance(leaf, InputSize) and leaf.axis > 0:
-        return InputSize(leaf.parameter, leaf.axis, leaf.method, leaf.is_tentative, is_past=True)
-    return None
+    def _in_the_past(self, leaf: Symbol) -> Symbol | None:
+        if isinstance(leaf, InputSize) and leaf.axis > 0:
+            return InputSize(leaf.parameter, leaf.axis, leaf.method, leaf.is_tentative, is_past=True)
+        if isinstance(leaf, Input) and leaf in self._args and is_integer(leaf):
+            return Input(f"past_{leaf.name}", declared=leaf.type)
+        return None

@@ -51,7 +51,8 @@ def _models_in(value: Value) -> Iterator[Struct]:
 
 
 def _methods_of(frame: Frame, owner: Type) -> list[Function]:
-    """The public ones that take tensors."""
-    methods = frame.evaluator.members.public_methods(owner)
-    found = [method for method in methods if takes_tensors(frame, method)]
+    """Those that take tensors, and that a caller elsewhere may start with."""
+    members = frame.evaluator.members
+    methods = (one for one in members.methods_beside(owner) if takes_tensors(frame, one))
+    found = [one for one in methods if one.item.public or members.trait_of(one) or one.name in _FIRST]
     return sorted(found, key=lambda method: method.name not in _FIRST)
