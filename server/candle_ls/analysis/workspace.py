@@ -143,6 +143,7 @@ class Workspace:
         for evaluator in unused:
             self._records.pop((entry, evaluator), None)
         record.binding, record.settings = binding, self.settings
+        record.trace = lambda own: self.tracer.of_record(own)
         return record
 
     def unbound_record(self, entry: Function) -> Record:

@@ -11,7 +11,8 @@ from ..project.definitions import Place
 Severity = Literal["error", "warning", "information", "hint"]
 ABOUT_THE_UNKNOWN = ("config-named", "conditional-tensor", "unresolved-key")
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "information", "hint")
-_MAX_RELATED = 8
+Note = tuple[Spot, str]
+_MAX_RELATED = 12
 _MAX_LISTED = 3
 
 
@@ -29,6 +30,7 @@ class Finding:
     keys: Sequence[Named] = ()
     sites: Sequence[Site] = ()  # the requests or other events that it is about
     cause: object = None  # what a quick fix needs to know
+    notes: Sequence[Note] = ()  # other places that explain it
 
     @property
     def place(self) -> Place:
@@ -47,7 +49,7 @@ class Finding:
                 break
         for site in {site.node: site for site in self.sites if not self._is_at(site)}.values():
             found.setdefault(site.spot, f"also in `{site.code.short_name}`")
-        return [(spot.place, text) for spot, text in found.items()][:_MAX_RELATED]
+        return [(spot.place, text) for spot, text in dict.fromkeys([*self.notes, *found.items()])][:_MAX_RELATED]
 
     def _is_at(self, site: Site) -> bool:
         return site.code is self.spot.declared and site.node.start <= self.spot.start < site.node.end

@@ -16,6 +16,7 @@ from .config_named import config_named
 from .duplicate_key import duplicates_in_checkpoint, duplicates_on_varmaps
 from .empty_varmap import empty_varmaps
 from .finding import ABOUT_THE_UNKNOWN, Finding
+from .forward import forward_findings
 from .load_fails import load_failures
 from .missing_tensor import failed_probes, missing_tensors
 from .renaming import Unread
@@ -41,9 +42,13 @@ _FOR_FAULTS = (
 )
 
 
-@per_record
 def findings_of(record: Record) -> list[Finding]:
     """Before settings and `allow` comments."""
+    return loading_findings(record) + _run((forward_findings,), record)
+
+
+@per_record
+def loading_findings(record: Record) -> list[Finding]:
     faults = _run((*_FOR_FAULTS, _against_checkpoints), record)
     found = [finding for finding in faults if not any(map(_is_unfinished, finding.sites[:1]))]
     if not any(finding.severity == "error" for finding in found):

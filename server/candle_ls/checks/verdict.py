@@ -29,7 +29,10 @@ def verdict_of(record: Record) -> Verdict | None:
     findings = findings_of(record)
     if errors := [finding for finding in findings if finding.severity == "error"]:
         is_silenced = all(level_of(error, record, record.settings) == "off" for error in errors)
-        return Verdict("fails", f"by a silenced `{errors[0].code}`" if is_silenced else "")
+        parts = [f"by a silenced `{errors[0].code}`"] if is_silenced else []
+        if all(error.code.startswith("op-") for error in errors):
+            parts.insert(0, f"in {counted(len(errors), 'tensor operation')}")
+        return Verdict("fails", " ".join(parts))
     gaps = [finding for finding in findings if finding.code == UNVERIFIED]
     if any(level_of(gap, record, record.settings) != "off" for gap in gaps):
         return Verdict("unverified")

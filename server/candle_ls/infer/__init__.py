@@ -1,6 +1,7 @@
 """The evaluator. Other packages use only what is named here."""
 
 from . import catalog
+from .domain import sizes
 from .domain.arithmetic import compute, is_integer
 from .domain.atoms import Atom, Happens, Has, Is, IsPresent, IsTrue, Loads, Query
 from .domain.conditions import (
@@ -63,6 +64,7 @@ from .domain.values import (
     Origin,
     ParseSite,
     Range,
+    Repeated,
     Root,
     Shape,
     SourceFile,
@@ -108,9 +110,10 @@ from .interpreter.events import (
 )
 from .interpreter.loops import is_not_empty
 from .library import LIBRARY
+from .library.candle.reads import GIVEN_DTYPE
 from .limits import MAX_MEMBERS
 from .operations.layout import is_contiguous
-from .operations.outcome import Need
+from .operations.outcome import Fault, Need
 from .resolve.members import Members
 from .resolve.paths import Paths
 from .resolve.types import BUILDER, is_plain
@@ -120,6 +123,7 @@ __all__ = [
     "CONFIG",
     "COUNTER",
     "GIVEN",
+    "GIVEN_DTYPE",
     "HOLE",
     "INDEX",
     "LIBRARY",
@@ -147,6 +151,7 @@ __all__ = [
     "Event",
     "Extent",
     "Failure",
+    "Fault",
     "Format",
     "FunctionRef",
     "Guard",
@@ -187,6 +192,7 @@ __all__ = [
     "Query",
     "Range",
     "Read",
+    "Repeated",
     "Requirement",
     "Root",
     "RootMade",
@@ -253,6 +259,7 @@ __all__ = [
     "settled",
     "show",
     "show_key",
+    "sizes",
     "subtract",
     "sum_of",
     "truth",

@@ -29,7 +29,16 @@ class _Position(NamedTuple):
 
 
 def origin_of(call: Call, noted: GuardedEvent, has_it: Test) -> Spot:
-    position = _position_of(call, noted)
+    return _followed(_position_of(call, noted), has_it)
+
+
+def origin_of_operand(call: Call, noted: GuardedEvent, has_it: Test) -> Spot | None:
+    """For an operation or a call. None if no operand that is written there has it."""
+    operand = _operand_of(_position_of(call, noted), has_it)
+    return operand and _followed(operand, has_it)
+
+
+def _followed(position: _Position, has_it: Test) -> Spot:
     origin = position
     while before := _step_back(position, has_it):
         position = before

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property, wraps
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from ...checkpoints.model import Checkpoint, Stored
 from ...infer import (
@@ -30,6 +30,9 @@ from ...infer import (
 from ...project.definitions import Code, Declared, Function, Place
 from ...syntax import ir
 from ..settings import Binding, Settings
+
+if TYPE_CHECKING:
+    from ..forward.shapes import TraceShapes
 
 E = TypeVar("E", bound=Event, covariant=True)
 View = TypeVar("View")
@@ -64,6 +67,20 @@ def name_spot(code: Code) -> Spot:
     return Spot(code, start, start + len(name))
 
 
+def node_spot(code: Code, node: ir.Located) -> Spot:
+    """Of a call that takes several lines, only the name."""
+    head = len(code.item.head)
+    if node.start < head:
+        return name_spot(code)
+    line_end = (code.item.body or b"").find(b"\n", node.start - head, node.end - head)
+    if line_end < 0:
+        return Spot(code, node.start, node.end)
+    if type(node) is ir.MethodCall:
+        return Spot(code, node.name_end - len(node.name.encode()), node.name_end)
+    first_line = (code.item.body or b"")[node.start - head : line_end].rstrip()
+    return Spot(code, node.start, node.name_end if type(node) is ir.Call else node.start + len(first_line))
+
+
 @dataclass(slots=True, eq=False)
 class Site:
     """A node of a function, in one call of it."""
@@ -77,18 +94,7 @@ class Site:
 
     @property
     def spot(self) -> Spot:
-        """Of a call that takes several lines, only the name."""
-        code, node = self.code, self.node
-        head = len(code.item.head)
-        if node.start < head:
-            return name_spot(code)
-        line_end = (code.item.body or b"").find(b"\n", node.start - head, node.end - head)
-        if line_end < 0:
-            return Spot(code, node.start, node.end)
-        if type(node) is ir.MethodCall:
-            return Spot(code, node.name_end - len(node.name.encode()), node.name_end)
-        first_line = (code.item.body or b"")[node.start - head : line_end].rstrip()
-        return Spot(code, node.start, node.name_end if type(node) is ir.Call else node.start + len(first_line))
+        return node_spot(self.code, self.node)
 
     @property
     def place(self) -> Place:
@@ -183,7 +189,12 @@ class Record:
     failure: Failure | None = None  # where, if it does
     problem: str | None = None  # why the checkpoint or config of its binding cannot be read
     is_fetching: bool = False  # the checkpoint of its binding is still on its way from the Hub
+    trace: "Callable[[Record], TraceShapes] | None" = None  # follows its tensors through `forward`
     _views: dict[object, Any] = field(default_factory=dict, init=False)  # see `per_record`
+
+    def traced(self) -> "TraceShapes":
+        assert self.trace
+        return self.trace(self)
 
     def seen(self, kind: type[E]) -> list[Seen[E]]:
         return self.events.get(kind, [])  # type: ignore[return-value]

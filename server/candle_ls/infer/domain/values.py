@@ -492,6 +492,13 @@ Shape: TypeAlias = tuple[Size, ...]
 Strides: TypeAlias = Shape | Literal["standard"] | None  # "standard" is row by row with no gaps
 
 
+class Contents(NamedTuple):
+    """The little that is known of what a tensor holds."""
+
+    largest: int | None = None  # of the indices in it, which it does hold
+    numbers: int | None = None  # how many it has, where that is fewer than its shape asks for
+
+
 @immutable
 class Tensor(Compound):
     """Each part is unknown on its own. A loader's run keeps only the shape and the variable."""
@@ -503,6 +510,7 @@ class Tensor(Compound):
     dtype: str | Symbol | None = None  # as candle prints it: "f32"
     strides: Strides = None
     device: str | None = None  # "cpu", "cuda" or "metal"
+    contents: Contents | None = None
 
     @property
     def symbols(self) -> tuple[object, ...]:

@@ -228,7 +228,9 @@ class Tried(NamedTuple):
     """From here on, the calls are those of one method of a model, with open inputs."""
 
     method: Function
-    open_ranks: tuple[str, ...]  # the parameters whose rank the code does not decide
+    tensors: tuple[str, ...]  # the names of its tensor parameters
+    open_ranks: tuple[str, ...]  # those whose rank the code does not decide
+    always_fails: bool  # whatever their ranks are
     has_past: bool = False  # its caches hold what an earlier call left
 
 

@@ -70,7 +70,7 @@ def _require_batch_strides(call: Call, x: Tensor, y: Tensor, result: Tensor) -> 
     if rank < _MAX_RANK or result.device == "metal":
         return
     if rank > _MAX_RANK:
-        raise call.refusal("shape", f"it takes at most rank {_MAX_RANK}, not rank {rank}", [x, y])
+        raise call.refusal("layout", f"its kernel has strides for at most rank {_MAX_RANK}, not rank {rank}", [x, y])
     for side, name in ((x, "left"), (y, "right")):
         if isinstance(side.strides, tuple) and (shape := shape_of(side)) and (strides := strides_of(side)):
             reason = f"the batch dimensions of the {name} side are not contiguous"

@@ -19,6 +19,7 @@ from ...interpreter.places import plain
 from ...interpreter.table import Builtins
 from ...operations.making import from_values, range_length
 from ...resolve.inference import type_of
+from .contents import counting_to, filled_with
 from .operands import as_tensor, device_of, dtype_of, operand
 from .operating import noted
 from .queries import element_dtype
@@ -95,7 +96,7 @@ def _from_list(call: BuiltinCall, data: Value, shape: Value, device: Value) -> V
     flat = _made(call, (_length(numbers),), _dtype_of_numbers(call, numbers), device)
     sizes = operand(call.frame, shape)
     applied = from_values(flat, sizes, call.frame.crate.package.candle_core.release)
-    return noted(call, call.last_name, (flat, sizes), applied)
+    return noted(call, call.last_name, (flat, sizes), filled_with(applied, flat))
 
 
 @BUILTINS.function(*_of_both("arange", "arange_step"))
@@ -104,7 +105,8 @@ def _range(call: BuiltinCall, start: Value, end: Value, *others: Value) -> Value
         return None
     *steps, device = others
     dtype = _dtype_of_numbers(call, start, end, *steps)
-    return ok(_made(call, (range_length(start, end, steps[0] if steps else 1),), dtype, device))
+    made = _made(call, (range_length(start, end, steps[0] if steps else 1),), dtype, device)
+    return ok(made if steps else counting_to(made, end))
 
 
 @BUILTINS.function(f"{catalog.VAR}::from_tensor")

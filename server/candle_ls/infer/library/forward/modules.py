@@ -1,5 +1,7 @@
 """`Module` and `ModuleT`, which candle-core declares, and its quantized matrices."""
 
+from attrs import evolve
+
 from ....project.definitions import Adt
 from ...domain.rust_types import head_of
 from ...domain.values import BuiltinRef, Closure, FunctionRef, Maybe, Struct, Tensor, Value, ok
@@ -37,7 +39,9 @@ def _forward(call: BuiltinCall, module: Value, tensor: Value, train: Value | Non
             lambda: ok(tensor),
         )
     if head_of(owner) == _QMATMUL:
-        return operate(call, "qmatmul", (tensor, module.values[0] if isinstance(module, Struct) else UNKNOWN_TENSOR))
+        weight = module.values[0] if isinstance(module, Struct) else UNKNOWN_TENSOR
+        # A GGUF file may store the weight as floats, and then any strides will do.
+        return operate(call, "qmatmul", (evolve(as_tensor(tensor), strides=None), weight))
     if owner is None or not isinstance(owner.head, Adt):
         return ok(UNKNOWN_TENSOR) if head_of(owner) in (_MODULE, _MODULE_T) else None
     members = frame.evaluator.members

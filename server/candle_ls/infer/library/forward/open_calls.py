@@ -66,8 +66,9 @@ class OpenCall:
         first: Ranks = {number: ranks[0] if ranks else None for number, ranks in possible.items()}
         others = (first | {number: rank} for number, ranks in possible.items() for rank in ranks[1:])
         open_ranks = tuple(self._name(number) for number, ranks in possible.items() if len(ranks) != 1)
+        tried = Tried(self._function, tuple(map(self._name, self._open)), open_ranks, not self._is_tentative)
         for ranks in (first, *others):
-            self._run_twice(self._arguments(ranks), open_ranks)
+            self._run_twice(self._arguments(ranks), tried)
         reached = {invocation.code for invocation in calls_under(frame.calls[first_call:])}
         # The ranks, and what is reached, depend on more than the outcomes of the calls.
         frame.texts += [(code.item, code.item.body) for code in reached]
@@ -109,17 +110,17 @@ class OpenCall:
         )
         return len({noted.node for one in own for noted in one.events if isinstance(noted.event, Bound)})
 
-    def _run_twice(self, args: Values, open_ranks: tuple[str, ...]) -> None:
+    def _run_twice(self, args: Values, tried: Tried) -> None:
         """If the call leaves something in a cache, a second one finds it there, with other sizes but the same batch."""
         frame = self._frame
         slots = frame.slots.copy()
-        frame.note(self._node, Tried(self._function, open_ranks))
+        frame.note(self._node, tried)
         succeeds, after = self._call(args)
         has_changed = after != args or any(frame.slots[slot] != value for slot, value in slots.items())
         if succeeds and has_changed:
             earlier = Substitution(self._in_the_past, CONFIG)
             frame.slots = {slot: earlier.value(value) for slot, value in frame.slots.items()}
-            frame.note(self._node, Tried(self._function, open_ranks, has_past=True))
+            frame.note(self._node, tried._replace(has_past=True))
             self._call(tuple(old if new is old else earlier.value(new) for old, new in zip(args, after, strict=True)))
         frame.slots = slots
 

@@ -14,6 +14,7 @@ from ...interpreter.table import Builtins
 from ...operations.outcome import Applied
 from ...operations.table import OPERATIONS, apply_operation
 from ...resolve.types import canonical
+from .contents import with_contents
 from .operands import FROM_END, UNKNOWN_TENSOR, is_tensor, operand
 from .size_arithmetic import computed
 
@@ -32,7 +33,7 @@ def operate(call: BuiltinCall, name: str, args: Values) -> Maybe | None:
     frame = call.frame
     operands = tuple([operand(frame, arg) for arg in args])
     applied = apply_operation(name, operands, frame.crate.package.candle_core.release)
-    return None if applied is None else noted(call, name, operands, applied)
+    return None if applied is None else noted(call, name, operands, with_contents(name, operands, applied))
 
 
 def noted(call: BuiltinCall, name: str, operands: Values, applied: Applied) -> Maybe:

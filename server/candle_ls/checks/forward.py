@@ -1,0 +1,32 @@
+"""The rules for tensor code. They read a trace, which an edit in `forward` changes while the record stays."""
+
+from weakref import WeakKeyDictionary
+
+from ..analysis.forward.shapes import TraceShapes
+from ..analysis.recording.record import Record
+from .finding import Finding
+from .op_fails import failing_operations
+from .op_needs import narrow_operations
+
+# An edit makes a new trace, so no result can go stale.
+_FOUND: WeakKeyDictionary[TraceShapes, list[Finding]] = WeakKeyDictionary()
+
+
+def forward_findings(record: Record) -> list[Finding]:
+    shapes = record.traced()
+    if shapes not in _FOUND:
+        _FOUND[shapes] = [] if _is_unfinished(shapes) else _findings(shapes)
+    return _FOUND[shapes]
+
+
+def _findings(shapes: TraceShapes) -> list[Finding]:
+    failures = list(failing_operations(shapes))
+    has_error = any(finding.severity == "error" for finding in failures)
+    taken = {finding.spot for finding in failures}
+    needs = [] if has_error else [finding for finding in narrow_operations(shapes) if finding.spot not in taken]
+    return [*failures, *needs]
+
+
+def _is_unfinished(shapes: TraceShapes) -> bool:
+    """A half-typed line may be about to change any tensor that comes after it."""
+    return any(code.body.broken for code in shapes.trace.reached)
