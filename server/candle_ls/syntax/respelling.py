@@ -22,7 +22,7 @@ _GAP = rb"(?:\s|//[^\n]{0,500}+|/\*[^*]{0,500}\*/)*+"
 _STATEMENT = rb"(?:pub|fn|let|use|mod|impl|struct|enum|const|static|type|trait)\b"
 _PRIMITIVE = rb"(?:str|bool|char|[iu](?:8|16|32|64|128|size)|f32|f64)"
 _ATTRIBUTES = rb"(?:[(\[{,|<]|\bwhere)%s(?P<part>(?:%s%s)++)(?!%s)" % (_GAP, _ATTRIBUTE, _GAP, _STATEMENT)
-_TO_ARRAY = re.compile(rb"[\w)](?P<part>\.\.)\[")  # `||` binds almost as loosely as `..`
+_TO_BRACKET = re.compile(rb"[\w)](?P<part>\.\.)[\[<]")  # `||` binds almost as loosely as `..`
 
 # Each pattern's `part` is overwritten, and padded with spaces. Most runs need none, so none is compiled here.
 _REJECTED = [
@@ -30,7 +30,7 @@ _REJECTED = [
     (rb"\bas\s+[\w:]+\s*(?P<part><)=", b"="),
     (rb"break\s+(?:'\w+\s+)?(?P<part>&\s*mut\b)", b"!"),
     (rb"\bbreak(?:\s+'\w+)?(?P<part>\s)\[", b"!"),
-    (_TO_ARRAY.pattern, b"||"),
+    (_TO_BRACKET.pattern, b"||"),
     (rb"(?:where|,)\s*(?P<part>\(\))\s*:(?!:)", b"T"),
     (rb"(?:where|,)\s*(?P<part>\w+\s*:\s*,)", b""),
     (rb"\bstruct\s+\w+[^;{(]{0,200}?(?P<part>\bwhere\b[^;{]{0,500});", b""),
@@ -120,7 +120,7 @@ def for_wrong_trees(text: bytes, root: Node) -> list[Edit]:
         whole = before.parent if before and before.type in ("..", "break") else None
         if whole and whole.end_byte <= match.start("part") and _is_left_operand(whole):
             edits.append((match.start("part"), b"!".ljust(len(match["part"]))))
-    for match in islice(_TO_ARRAY.finditer(text), MAX_SITES):  # `0..[n][0]` does not index `0..`
+    for match in islice(_TO_BRACKET.finditer(text), MAX_SITES):  # `0..[n][0]` does not index `0..`
         dots = root.descendant_for_byte_range(*match.span("part"))
         if dots and dots.type == ".." and dots.parent and dots.parent.end_byte == dots.end_byte:
             edits.append((match.start("part"), b"||"))
