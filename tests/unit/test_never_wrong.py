@@ -3,6 +3,10 @@
 import pytest
 
 UNKNOWN = None
+IMPORTS = "use std::{cell::Cell, rc::Rc, sync::Arc};"
+ODD = "struct Odd(u8); impl Clone for Odd { fn clone(&self) -> Self { Odd(self.0 + 1) } }"
+SIZE = "trait Size { fn size(&self) -> u8; } struct One; impl Size for One { fn size(&self) -> u8 { 1 } }"
+TICK = "fn tick() -> u8 { static mut LEFT: u8 = 9; unsafe { LEFT -= 1; LEFT } }"
 PROGRAMS = {
     "a pattern's open range includes negatives": ("", "let n = match -18i8 { ..=5 => 1, _ => 2 };", "1"),
     "a literal has the type it is copied to": ("", "let x = 200; let y: u8 = x; let n = x << 1;", "144"),
@@ -34,6 +38,7 @@ PROGRAMS = {
     ),
     "control characters are no whitespace": ("", 'let n = "a\\u{1f}".trim().len();', "2"),
     "a range may end in an array": ("", "let n = (0..[2, 3][1]).count() + (0..[4][0]).count();", "7"),
+    "or in a qualified path": ("", "let n = (0..<Vec<Vec<u8>>>::new().len() + 2).count();", "2"),
     "a loop may give an array": ("", "let n = (loop { break [5, 6]; })[1];", "6"),
     "an f32 between two shortest texts takes the larger": ("", "let n = 16777216f32 / 5.0;", "3355443.3"),
     "an f32 may become an f64": (
@@ -55,11 +60,112 @@ PROGRAMS = {
         "let m = std::collections::HashMap::from([(1, 2), (3, 4)]); let n = *m.keys().next().unwrap();",
         UNKNOWN,
     ),
+    "an inspect after the map of an unknown may repeat": (
+        "",
+        "let mut n = 0; [1, 2, 3].rchunks(1).map(|w| w[0]).inspect(|_| n += 1).count();",
+        UNKNOWN,
+    ),
+    "a list runs the Clone of its items": (ODD, "let n = vec![Odd(1)].clone()[0].0;", UNKNOWN),
+    "a struct runs the Clone of its fields": (
+        f"{ODD} #[derive(Clone)] struct S(Odd, u8);",
+        "let n = S(Odd(1), 2).clone().0.0;",
+        UNKNOWN,
+    ),
+    "its other fields are copied": (
+        f"{ODD} #[derive(Clone)] struct S(Odd, u8);",
+        "let n = S(Odd(1), 2).clone().1;",
+        "2",
+    ),
+    "an iterator runs the Clone of its items": (ODD, "let n = [Odd(1)].iter().cloned().next().unwrap().0;", UNKNOWN),
+    "vec! runs the Clone of its item": (ODD, "let n = vec![Odd(1); 2][0].0;", UNKNOWN),
+    "the clone of an Arc runs no Clone": (ODD, "let n = Arc::new(Odd(1)).clone().0;", UNKNOWN),
+    "nor does that of a field in an Arc": (
+        f"{ODD} #[derive(Clone)] struct S(Arc<Odd>);",
+        "let n = S(Arc::new(Odd(1))).clone().0.0;",
+        "1",
+    ),
+    "a Clone that only copies is exact": (
+        "struct P(u8); impl Clone for P { fn clone(&self) -> Self { P(self.0) } }",
+        "let n = vec![P(1)].clone()[0].0;",
+        "1",
+    ),
+    "the clone of a borrowed cell shares it": (
+        "",
+        "let c = Cell::new(1); let t = (&c, 0).clone(); t.0.set(2); let n = c.get();",
+        UNKNOWN,
+    ),
+    "the clone of a cell in a struct in an Rc is apart": (
+        "struct S(Cell<u8>);",
+        "let s = Rc::new(S(Cell::new(1))); s.0.clone().set(2); let n = s.0.get();",
+        UNKNOWN,
+    ),
+    "the clone of a cell that is lent from an Rc is apart": (
+        "fn bump(c: &Cell<u8>) { c.clone().set(2) }",
+        "let c = Rc::new(Cell::new(1)); bump(&c); let n = c.get();",
+        UNKNOWN,
+    ),
+    "the clone of an Rc shares its cell": (
+        "fn bump(c: &Rc<Cell<u8>>) { c.clone().set(2) }",
+        "let c = Rc::new(Cell::new(1)); bump(&c); let n = c.get();",
+        "2",
+    ),
+    "a pointer may have a method of its own": (
+        f"{SIZE} impl<T: Size> Size for Arc<T> {{ fn size(&self) -> u8 {{ (**self).size() + 1 }} }}",
+        "let n = Arc::new(One).size();",
+        UNKNOWN,
+    ),
+    "or one of a type parameter": (
+        f"{SIZE} impl<T> Size for Box<T> {{ fn size(&self) -> u8 {{ 7 }} }} "
+        "fn of<T: Size>(x: T) -> u8 { T::size(&x) }",
+        "let n = of(Box::new(One));",
+        UNKNOWN,
+    ),
+    "a pointer that hands on changes nothing": (
+        f"{SIZE} impl<T: Size> Size for Box<T> {{ fn size(&self) -> u8 {{ (**self).size() }} }}",
+        "let n = Box::new(One).size();",
+        "1",
+    ),
+    "a path may name the pointer": (
+        f"{SIZE} impl<T: Size> Size for Arc<T> {{ fn size(&self) -> u8 {{ T::size(self) + 1 }} }}",
+        "let a = Arc::new(One); let n = <Arc<One>>::size(&a) * 10 + One::size(&a);",
+        "21",
+    ),
+    "a trait that is not in scope does not count": (
+        f"{SIZE} impl<T: Size> Size for Arc<T> {{ fn size(&self) -> u8 {{ 5 }} }} "
+        "mod m { trait Z { fn size(&self) -> u8; } impl<T> Z for std::sync::Arc<T> { fn size(&self) -> u8 { 6 } } }",
+        "let n = <Arc<One>>::size(&Arc::new(One));",
+        "5",
+    ),
+    "two structs read a counter twice": (
+        f"{TICK} struct S(u8); fn make() -> S {{ S(tick()) }}",
+        "let n = make().0 - make().0 == 0;",
+        UNKNOWN,
+    ),
+    "two calls write a counter twice": (
+        f"{TICK} fn stamp(x: &mut u8) {{ *x = tick() }}",
+        "let (mut a, mut b) = (0, 0); stamp(&mut a); stamp(&mut b); let n = a - b;",
+        UNKNOWN,
+    ),
+    "a copy of a move closure has its own variables": (
+        "",
+        "let mut x = 0; let mut f = move || { x += 1; x }; f(); let mut g = f; g(); g(); let n = f() * 10 + g();",
+        "24",
+    ),
+    "so has one that is passed by value": (
+        "fn run(mut f: impl FnMut(u8) -> u8) { f(0); } fn lend(f: &mut dyn FnMut(u8) -> u8) { f(0); }",
+        "let mut x = 0; let mut f = move |_| { x += 1; x }; run(f); Some(0).map(f); lend(&mut f); let n = f(0);",
+        "2",
+    ),
+    "and one in a tuple": (
+        "",
+        "let mut x = 0; let mut a = (move || { x += 1; x }, 0); let mut b = a; (b.0)(); let n = (a.0)();",
+        "1",
+    ),
 }
 
 
 def loader(body, items=""):
-    return f"{items}\nfn load(vb: VarBuilder) -> Result<()> {{\n{body}\nOk(())\n}}"
+    return f"{IMPORTS} {items}\nfn load(vb: VarBuilder) -> Result<()> {{\n{body}\nOk(())\n}}"
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -351,7 +351,7 @@ class Shared(Compound):
 
     kind: str
     place: Value
-    is_counted: bool | None = False  # None where that is not known
+    is_counted: bool = False  # it is certain to be the `Rc` or the `Arc` around the cell
 
     @property
     def children(self) -> Values:

@@ -18,6 +18,7 @@ from ..domain.values import (
     flags_of,
 )
 from ..resolve.inference import type_of
+from .cloning import copied
 from .conversion import coerce
 from .frame import ESCAPED, NOWHERE, Frame
 from .listing import as_list
@@ -25,7 +26,7 @@ from .operators import TRAIT_METHODS, is_users, operate
 from .overflows import note_operands
 from .panics import check_index, panics_unless
 from .parts import dereferenced, field_of, item_of, opened, own_method
-from .places import escape, extended, followed, is_place, load, plain, store
+from .places import escape, extended, followed, is_place, load, plain, store, uncounted
 
 Operand = tuple[Value | None, Value]  # the place, unless the value is a temporary or cannot change
 
@@ -50,7 +51,7 @@ def index(frame: Frame, node: ir.Index) -> Value:
 
 def deref(frame: Frame, node: ir.Deref) -> Value:
     """A user's `Deref` waits until something asks for it, since `*` may just as well undo a shared borrow."""
-    return load(frame, frame.eval(node.operand))
+    return uncounted(load(frame, frame.eval(node.operand)))
 
 
 def _indexed(frame: Frame, node: ir.Index, base: Value, key: Value) -> Value:
@@ -85,7 +86,7 @@ def locate(frame: Frame, node: ir.Expr, is_written: bool = False) -> Operand:
         return _locate_item(frame, node, is_written)
     if type(node) is ir.Deref:
         place, value = locate(frame, node.operand, is_written)
-        return (value, load(frame, value)) if is_place(value) else (place, value)
+        return (value, load(frame, value)) if is_place(value) else (place, uncounted(value))
     return None, frame.eval(node)
 
 
@@ -115,7 +116,7 @@ def borrow(frame: Frame, node: ir.Borrow) -> Value:
 
 
 def assign(frame: Frame, node: ir.Assign) -> Value:
-    _assign(frame, node.place, frame.eval(node.value))
+    _assign(frame, node.place, copied(frame, frame.eval(node.value)))
     return UNIT
 
 

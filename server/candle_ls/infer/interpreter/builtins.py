@@ -10,6 +10,7 @@ from ...syntax import ir
 from ..domain.rust_types import Type
 from ..domain.symbols import SPECULATIVE_SHIFT, Symbol, Unknown, Unroll
 from ..domain.values import Choice, Closure, Json, Pending, Value, Values, flags_of
+from .cloning import copied
 from .frame import Frame, Rule
 from .places import forget, plain, store
 from .table import Builtin, Builtins
@@ -90,6 +91,8 @@ def apply(builtin: Builtin | None, call: BuiltinCall, args: Values) -> Value | N
     """None if there is no such built-in, or if it declines."""
     if builtin is None or len(args) not in builtin.arity:
         return None
+    if Closure in map(type, args):
+        args = tuple([copied(call.frame, arg) if type(arg) is Closure else arg for arg in args])
     if builtin.takes != "references":
         args = tuple([plain(call.frame, arg) for arg in args])
     if builtin.takes != "each" or Choice not in map(type, args):

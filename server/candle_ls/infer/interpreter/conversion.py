@@ -12,7 +12,7 @@ from ..domain.arithmetic import WIDE_ENOUGH, cast, condition_of, is_bool
 from ..domain.joins import join
 from ..domain.numbers import FLOATS, INTEGERS, Char, Float, is_int
 from ..domain.rust_types import ANY, CELLS, MAPS, SETS, Type, head_of
-from ..domain.symbols import UNSET, UNSETTLED, Scalar, Symbol
+from ..domain.symbols import HAS_REFS, UNSET, UNSETTLED, Scalar, Symbol
 from ..domain.values import (
     Choice,
     FunctionRef,
@@ -23,6 +23,7 @@ from ..domain.values import (
     Ref,
     Repeated,
     Seq,
+    Shared,
     Struct,
     Table,
     Value,
@@ -33,12 +34,13 @@ from ..domain.values import (
     some,
 )
 from ..resolve.inference import may_be, receiver_type, type_of
-from ..resolve.types import is_actual, is_concrete
+from ..resolve.types import IS_COUNTED, is_actual, is_concrete
 from .frame import Frame
 from .overflows import note_operands
 from .parts import dereferenced, instantiate
 from .places import new_shared, unknown_from
 
+_MAY_CHANGE = UNSETTLED | HAS_REFS  # a type also says whether a cell is inside an `Rc`
 _MAX_DEFAULT_ARRAY = 32  # as in std
 _DEFAULTS: dict[object, Value] = {
     **{name: kind(0) for name, kind in INTEGERS.items()},
@@ -86,6 +88,8 @@ def _coerce_known(frame: Frame, node: ir.Located, value: Value, declared: Type) 
         return kind(value) if kind.holds(value) else frame.unknown(node, f"a number that no `{head}` holds", declared)
     if head in FLOATS and (isinstance(value, Float) or is_int(value)):
         return cast(value, str(head))
+    if isinstance(value, Shared) and head in CELLS:
+        return Shared(value.kind, value.place, declared.arg(1) == IS_COUNTED)
     if isinstance(value, Maybe):
         if head not in ("Option", "Result"):
             return value
@@ -99,7 +103,7 @@ def _coerce_known(frame: Frame, node: ir.Located, value: Value, declared: Type) 
         return tuple([coerce(frame, node, *pair) for pair in zip(value, declared.args, strict=True)])
     if isinstance(value, Range) and head == "Range" and value.item_type is None:
         return Range(value.start, value.end, declared.arg(0))
-    if isinstance(value, (Seq, Repeated, Table)) and value.flags & UNSETTLED and (head == "Vec" or head in MAPS):
+    if isinstance(value, (Seq, Repeated, Table)) and value.flags & _MAY_CHANGE and (head == "Vec" or head in MAPS):
         inner_type = declared.arg(1 if head in MAPS else 0)
         return map_children(value, lambda item: coerce(frame, node, item, inner_type))
     return value
@@ -225,7 +229,7 @@ def _default_of_std(frame: Frame, node: ir.Located, declared: Type) -> Value | N
     if head == TUPLE:
         return tuple(default_of(frame, node, part) for part in declared.args)
     if head in CELLS and not head.startswith("Once"):
-        return new_shared(frame, head, default_of(frame, node, declared.arg(0)), is_counted=None)
+        return new_shared(frame, head, default_of(frame, node, declared.arg(0)), declared.arg(1) == IS_COUNTED)
     if fields := catalog.CONFIGS.get(head):
         return Struct(head, "", tuple(fields), tuple(fields.values()))
     return _DEFAULTS.get(head)

@@ -3,6 +3,7 @@
 from ...project.definitions import Function, Impl
 from ...syntax.declarations import TypeRef
 from ..domain.rust_types import Generics, Type
+from ..domain.symbols import HAS_REFS
 from ..domain.values import Closure, Ref, Value, Values
 from ..limits import MAX_DATA_STEPS, OverLimit
 from ..resolve.inference import unify, unify_value
@@ -47,7 +48,8 @@ def call_body(call: BuiltinCall, function: Function, args: Values, generics: Gen
 def _passed(frame: Frame, function: Function, arg: Value, written: TypeRef, declared: Type | None) -> Value:
     """A `&mut` is a reference just where the parameter asks for one, or may."""
     if written.mutable:
-        return arg if is_place(arg) or isinstance(arg, Closure) else frame.new_cell(arg)
+        has_no_state = isinstance(arg, Closure) and not (arg.node.moves and arg.flags & HAS_REFS)
+        return arg if is_place(arg) or has_no_state else frame.new_cell(arg)
     if (
         isinstance(arg, Ref)
         and is_concrete(declared)

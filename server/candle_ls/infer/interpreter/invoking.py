@@ -7,14 +7,14 @@ from ...syntax import ir
 from ..domain.rust_types import Generics
 from ..domain.substitution import Substitution
 from ..domain.symbols import HAS_REFS, VOLATILE, Symbol, Unknown
-from ..domain.values import Closure, Maybe, Struct, Value, Values, flags_of, walk
+from ..domain.values import Closure, Maybe, Value, Values, flags_of
 from ..limits import MAX_OPEN_RECURSION, MAX_RECURSION
-from .events import Called, CallKey, Failure
+from .events import Called, CallKey, Failure, Outcome
 from .frame import Frame
 from .idle_cells import without_escaped
 from .lending import Packing, take_back
 from .panics import may_panic
-from .places import escape
+from .places import unknown_from
 
 
 def invoke(
@@ -30,9 +30,7 @@ def invoke(
     evaluator = frame.evaluator
     recursion = evaluator.running[closure.node if closure else code]
     if recursion > (MAX_OPEN_RECURSION if frame.guard else MAX_RECURSION):
-        reason = f"the recursion of `{code.short_name}`"
-        escape(frame, node, (*args, closure) if closure else args, reason)
-        return frame.unknown(node, reason)
+        return unknown_from(frame, node, (*args, closure) if closure else args, f"the recursion of `{code.short_name}`")
     flags = flags_of(args)
     if flags & HAS_REFS:
         args = without_escaped(frame, args)
@@ -55,24 +53,24 @@ def invoke(
         may_panic(frame, node, outcome.doubt)
     if outcome.has_events:
         frame.note(node, Called(invocation, outcome.succeeds))
+    if flags_of(outcome.value) & VOLATILE or (outcome.cells and flags_of(outcome.cells) & VOLATILE):
+        outcome = _asked_anew(frame, outcome, (args, cells, closure or ()))
     value = take_back(frame, lent, outcome, propagates) if lent or outcome.cells else outcome.value
-    if _is_volatile_data(value) and not flags_of((args, cells, closure or ())) & VOLATILE:
-        value = _asked_anew(frame, value)
     if outcome.is_fallible:
         return Maybe(outcome.succeeds, value, True)
     frame.require(outcome.succeeds, panics=True)
     return value
 
 
-def _is_volatile_data(value: Value) -> bool:
-    """A struct is left as it is: a model that holds a timer would otherwise be rebuilt at every call."""
-    return bool(flags_of(value) & VOLATILE) and not any(isinstance(part, Struct) for part in walk(value, VOLATILE))
-
-
-def _asked_anew(frame: Frame, value: Value) -> Value:
-    occasion = frame.fresh_identity()
+def _asked_anew(frame: Frame, outcome: Outcome, inputs: Values) -> Outcome:
+    """A remembered call reads its clocks and counters again. What it was given stays as it is."""
+    occasion, given = frame.fresh_identity(), set[Symbol]()
+    Substitution(given.add, VOLATILE).value(inputs)
 
     def renewed(leaf: Symbol) -> Symbol | None:
-        return evolve(leaf, identity=hash((leaf.identity, occasion))) if isinstance(leaf, Unknown) else None
+        if not isinstance(leaf, Unknown) or leaf in given:
+            return None
+        return evolve(leaf, identity=hash((leaf.identity, occasion)))
 
-    return Substitution(renewed, VOLATILE).value(value)
+    renew = Substitution(renewed, VOLATILE).value
+    return outcome._replace(value=renew(outcome.value), cells=tuple(map(renew, outcome.cells)))

@@ -108,10 +108,8 @@ def into_iterator(frame: Frame, node: ir.Located, source: Value) -> Value:
         return as_list(frame, plain(frame, source))
     if isinstance(source, Table):
         return entries_of(source)
-    if isinstance(source, Maybe) and any(
-        isinstance(one, IsPresent) and not one.subject.type for one in atoms(source.present)
-    ):
-        return unknown_items(frame, node, source)  # its `map` may have been an iterator's
+    if isinstance(source, Maybe) and may_be_an_iterator(source):
+        return unknown_items(frame, node, source)
     if isinstance(source, Struct) and isinstance(source.kind, Adt):
         if own_method(frame, source, "next"):
             return Generator("next", frame.new_cell(source))
@@ -131,6 +129,11 @@ def into_iterator(frame: Frame, node: ir.Located, source: Value) -> Value:
         forget(frame, place, "a list whose items a loop may change")
         return content
     return place if has_view(frame, place) else unknown_items(frame, node, place)
+
+
+def may_be_an_iterator(maybe: Maybe) -> bool:
+    """The `map` of a value whose type is not known is taken for an `Option`'s."""
+    return any(isinstance(one, IsPresent) and not one.subject.type for one in atoms(maybe.present))
 
 
 def _drive_view(frame: Frame, loop: Loop, view: View, consume: Consumer) -> None:

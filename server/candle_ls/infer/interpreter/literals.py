@@ -8,8 +8,8 @@ from ..domain.display import as_scalar
 from ..domain.formatting import formatted
 from ..domain.joins import map_choices
 from ..domain.numbers import INTEGERS, Char, Float
-from ..domain.rust_types import Type
-from ..domain.symbols import HAS_REFS, UNSET, UNSETTLED, LoopIndex, Scalar, Unknown
+from ..domain.rust_types import VEC, Type
+from ..domain.symbols import HAS_REFS, UNSET, UNSETTLED, LoopIndex, Scalar, Symbol, Unknown
 from ..domain.text import concat, show_key
 from ..domain.values import (
     BuiltinRef,
@@ -31,11 +31,12 @@ from ..limits import MAX_ITEMS, MAX_VALUE_PARTS, OverLimit
 from ..resolve.inference import type_of
 from ..resolve.paths import ConstantRef
 from .calls import construct
+from .cloning import copied, is_same_as_its_clones
 from .conversion import coerce, settled_as
 from .frame import NOWHERE, Frame
 from .invoking import invoke
 from .parts import field_of
-from .places import escape, forget, load, note_variables, plain
+from .places import escape, forget, load, note_variables, plain, unknown_from
 from .writing import displayed
 
 
@@ -99,6 +100,8 @@ def array(frame: Frame, node: ir.Array) -> Value:
     length = as_size(plain(frame, frame.eval(node.length)))
     if flags_of(items) & HAS_REFS:  # each item is a clone, which may have a cell of its own
         escape(frame, NOWHERE, items, "a list of clones")
+    elif isinstance(items[0], (Compound, Symbol, tuple)) and not is_same_as_its_clones(frame, NOWHERE, items[0]):
+        return unknown_from(frame, NOWHERE, items, "a list of clones", VEC)
     if isinstance(length, int) and 0 <= length <= MAX_ITEMS:
         return _bounded(Seq(items * length)) if children_of(items[0]) else Seq(items * length)
     return Repeated(LoopIndex("i", 0, length, -1), items[0])
@@ -134,8 +137,7 @@ def struct(frame: Frame, node: ir.StructLiteral) -> Value:
         parts = [id(part) for part in children_of(made) if isinstance(part, Struct)]
         return made if len(set(parts)) == len(parts) else _bounded(made)
     if not isinstance(target, BuiltinRef):
-        escape(frame, NOWHERE, tuple(given.values()), "a struct that is not found")
-        return frame.unknown(NOWHERE, "a struct that is not found")
+        return unknown_from(frame, NOWHERE, tuple(given.values()), "a struct that is not found")
     kind, _, variant = target.name.rpartition("::")
     if kind not in catalog.ENUMS:
         kind, variant = target.name, ""
@@ -175,4 +177,4 @@ def _captured(frame: Frame, node: ir.Closure, slot: int) -> Value:
         value = load(frame, value.place)
     if slot not in node.writes or (isinstance(value, Ref) and slot not in frame.code.body.mutable):
         return value
-    return Captured(frame.new_cell(value) if node.moves else Ref(slot))
+    return Captured(frame.new_cell(copied(frame, value)) if node.moves else Ref(slot))

@@ -140,6 +140,8 @@ def _in_source(call: BuiltinCall, receiver: Value, args: Values) -> Value | None
         found = list(taking(frame, found, (receiver, *(plain(frame, arg) for arg in args))))
     if len(found) != 1 or not isinstance(function := found[0], Function) or not function.signature.is_method:
         return None
+    if members.trait_of(function) == "Clone":
+        return None  # the receiver may be a pointer to it, which the built-in allows for
     function = _as_generic_code_sees_it(call, function, owner)
     written = zip(function.signature.generics, call.generics, strict=False)
     generics = members.generics_for(function, owner) + tuple((one.name, given) for one, given in written if given)

@@ -50,7 +50,7 @@ from ..domain.values import (
 )
 from ..limits import MAX_BUILDER_NESTING
 from ..resolve.inference import type_of
-from ..resolve.types import BUILDER, VARIABLES
+from ..resolve.types import BUILDER, IS_COUNTED, VARIABLES
 from .frame import NOWHERE, Frame
 
 _GGUF_PARTS = {"metadata": "metadata", "tensor_infos": "infos"}
@@ -81,7 +81,7 @@ def instantiate(frame: Frame, symbol: Symbol, origin: Origin | None = None, dept
         return tuple(instantiate(frame, member, origin, depth + 1) for member in members)
     if isinstance(head, str) and head.rpartition(" ")[2] in CELLS:
         content = instantiate(frame, symbol.typed(declared.arg(0)), origin, depth + 1)
-        return Shared(head, frame.new_cell(content), is_counted=True)
+        return Shared(head, frame.new_cell(content), declared.arg(1) == IS_COUNTED)
     if not isinstance(head, Adt) or not evaluator.types.holds(declared) & BUILDER:
         return symbol
     value: Value = UNSET

@@ -16,6 +16,7 @@ from ..domain.rust_types import Type
 from ..domain.symbols import OPAQUE, Symbol, Unknown
 from ..domain.values import BuiltinRef, Choice, Constructor, Json, Maybe, Range, Step, Struct, Value
 from ..resolve.inference import type_of
+from .cloning import MAY_HOLD_CLOSURES, copied
 from .frame import NOWHERE, Frame, join_slots
 from .parts import named, opened, part_of
 from .places import extended, followed, is_place, load, plain
@@ -77,7 +78,7 @@ def _bind(frame: Frame, pattern: ir.Bind, value: Value) -> Condition:
     if isinstance(value, Symbol) and value.flags & OPAQUE:
         frame.slots[pattern.slot] = named(frame, value, pattern.name)
     else:
-        frame.slots[pattern.slot] = value
+        frame.slots[pattern.slot] = copied(frame, value) if type(value) in MAY_HOLD_CLOSURES else value
     return True if pattern.inner is None else match_pattern(frame, pattern.inner, value)
 
 

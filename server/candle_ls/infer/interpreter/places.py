@@ -205,7 +205,7 @@ def _spliced(items: Values, at: int, item: Value) -> Values:
     return (*items[:at], item, *items[at + 1 :])
 
 
-def new_shared(frame: Frame, kind: str, content: Value, is_counted: bool | None = False) -> Shared:
+def new_shared(frame: Frame, kind: str, content: Value, is_counted: bool = False) -> Shared:
     """A cell for tensors or for another crate's state, such as a cache, is not followed: loading never needs it."""
     declared = type_of(content)
     is_idle = is_opaque(content) or (
@@ -215,6 +215,13 @@ def new_shared(frame: Frame, kind: str, content: Value, is_counted: bool | None 
         forget(frame, content, ESCAPED.reason)
         return Shared(kind, ESCAPED, is_counted)
     return Shared(kind, frame.new_cell(content), is_counted)
+
+
+def uncounted(value: Value) -> Value:
+    """A cell that is no longer known to be seen through its `Rc`."""
+    if isinstance(value, Shared):
+        return Shared(value.kind, value.place)
+    return map_children(value, uncounted) if isinstance(value, (Choice, Maybe)) and value.flags & HAS_REFS else value
 
 
 def forgotten(frame: Frame, value: Value, reason: str) -> Value:

@@ -1,13 +1,15 @@
 """Calls of a trait's functions, where the implementation is known or does not matter."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from ...project.definitions import Function, Impl, Trait
+from ...syntax import ir
 from ..domain.joins import widen
 from ..domain.rust_types import ANY, Generics, Type
-from ..domain.symbols import HAS_REFS, UNSET, Symbol
-from ..domain.values import Maybe, Value, Values, builders_in, carries_builder, flags_of
+from ..domain.symbols import HAS_REFS, LOADS, UNSET, Symbol
+from ..domain.values import FunctionRef, Maybe, Value, Values, builders_in, carries_builder, flags_of
 from ..limits import MAX_IMPLEMENTATIONS
 from ..resolve.inference import receiver_type, unify
 from ..resolve.types import is_concrete
@@ -22,12 +24,12 @@ from .unfollowed import call_unknown
 def call_function(call: BuiltinCall, function: Function, args: Values, generics: Generics) -> Value:
     trait = function.owner
     if not isinstance(trait, Trait):
-        return call_body(call, function, args, generics)
+        return _call_unless_pointers_differ(call, function, args, generics)
     frame, members = call.frame, call.frame.evaluator.members
     own_generics = tuple(pair for pair in generics if pair[0] != "Self")
     own = _self_type(call, function, args, generics)
     if own and (member := members.function(own, function.name, frame.crate, trait)):
-        return call_body(call, member, args, members.generics_for(member, own) + own_generics)
+        return _call_unless_pointers_differ(call, member, args, members.generics_for(member, own) + own_generics)
     loads = carries_builder(reachable(frame, args))
     impls = members.implementations(trait, frame.crate) if loads or not trait.item.public else []
     if function.item.body and (loads or impls) and not any(function.name in impl.members for impl in impls):
@@ -39,6 +41,49 @@ def call_function(call: BuiltinCall, function: Function, args: Values, generics:
         return agreed
     call.name = f"dyn {function.short_name}"
     return call_unknown(call, args, frame.evaluator.types.result(function, generics))
+
+
+def _call_unless_pointers_differ(call: BuiltinCall, function: Function, args: Values, generics: Generics) -> Value:
+    """A value does not show whether it is behind a pointer, so a trait's function for that pointer must do the same."""
+    frame, members = call.frame, call.frame.evaluator.members
+    own = dict(generics).get("Self") or (members.ends(function.owner)[0] if isinstance(function.owner, Impl) else None)
+    rivals = members.for_pointers(function, own) if own else []
+    if not own or not rivals or not _may_be_behind_pointer(call, rivals):
+        return call_body(call, function, args, generics)
+    own_generics = tuple(pair for pair in generics if any(one.name == pair[0] for one in function.signature.generics))
+    ours = _behaviour(call, function, args, generics)
+    if all(_behaviour(call, one, args, members.generics_for(one, own) + own_generics) == ours for one in rivals):
+        return call_body(call, function, args, generics)
+    call.name = f"{function.short_name}, or that of a pointer to it"
+    return call_unknown(call, args, frame.evaluator.types.result(function, generics))
+
+
+def _may_be_behind_pointer(call: BuiltinCall, rivals: list[Function]) -> bool:
+    """Not where the path names the type, nor where the pointer's own implementation hands on to what it holds."""
+    frame, written = call.frame, call.written
+    is_in_a_rival = any(frame.code.owner is rival.owner for rival in rivals)
+    if isinstance(written, ir.MethodCall):
+        return not is_in_a_rival or isinstance(written.receiver, ir.Local)
+    if written is None or not isinstance(path := written.callee, ir.Path):
+        return True
+    first = path.owner.path[0] if path.owner else path.segments[0]
+    if first == "Self":
+        return is_in_a_rival or isinstance(frame.code.owner, Trait)
+    is_of_the_trait = isinstance(target := frame.eval(path), FunctionRef) and isinstance(target.function.owner, Trait)
+    return not is_in_a_rival and (is_of_the_trait or any(one.name == first for one in frame.code.type_parameters))
+
+
+def _behaviour(call: BuiltinCall, function: Function, args: Values, generics: Generics) -> object:
+    """What it gives, reads and changes. The frame is left as it was."""
+    frame, result = call.frame, None
+    before = frame.snapshot()
+    with suppress(Diverged):
+        result = call_body(replace(call), function, args, generics)
+    payload = None if result is None else _payload(result)
+    is_present = result.present if isinstance(result, Maybe) and not flags_of(result.present) & LOADS else None
+    behaviour = payload, is_present, tuple(_reads(frame.events[before.events :])), frame.slots
+    frame.restore(before)
+    return behaviour
 
 
 def _self_type(call: BuiltinCall, function: Function, args: Values, generics: Generics) -> Type | None:

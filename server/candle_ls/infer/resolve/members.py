@@ -9,13 +9,14 @@ from ...project.workspace import Crate
 from ...syntax import declarations
 from ..domain.rust_types import ANY, Generics, Type
 from .inference import LITERALS, may_be, unify
-from .types import POINTERS, Types
+from .types import COUNTED, POINTERS, Types
 
 Head = Adt | Trait | str
 Candidate = tuple[Impl, Code | Alias]
 _CONVERSIONS = {"from": "From", "try_from": "TryFrom"}
 # A type that derives one has no implementation of it elsewhere, so no other file is searched.
 _DERIVABLE = {"clone": "Clone", "eq": "PartialEq"}
+_POINTER_WORDS = frozenset(name.encode() for name in POINTERS)
 
 
 class Members:
@@ -25,6 +26,9 @@ class Members:
         self._found: dict[tuple[Type, str, Crate, Head | None], list[Code]] = {}
         self._impls: dict[tuple[Crate, Adt | Trait | None, str], list[Impl]] = {}
         self._ends: dict[Impl, tuple[Type | None, Type | None]] = {}
+        self._own_clones: dict[tuple[Type, Crate], bool] = {}
+        self._pointers: dict[Adt | Trait, list[Impl]] = {}
+        self._for_pointers: dict[tuple[Function, Type], list[Function]] = {}
         self._with_traits: dict[Crate, dict[bytes, list[Module]]] = {}
 
     def ends(self, impl: Impl) -> tuple[Type | None, Type | None]:
@@ -124,6 +128,70 @@ class Members:
                 methods = (one for one in impl.members.values() if isinstance(one, Function) and one.enabled)
                 found += [one for one in methods if one.signature.is_method]
         return found
+
+    def has_own_clone(self, declared: Type, viewer: Crate) -> bool:
+        """Whether a clone of it may run a hand-written `Clone`."""
+        if (declared, viewer) not in self._own_clones:
+            self._own_clones[declared, viewer] = any(
+                isinstance(one.head, Adt)
+                and "Clone" not in one.head.derives
+                and self.find(one, "clone", viewer, "Clone")
+                for one in self._cloned_with(declared)
+            )
+        return self._own_clones[declared, viewer]
+
+    def may_hold_own_clone(self, declared: Type, viewer: Crate) -> bool:
+        """A value may hold more than its type shows."""
+        is_generic = isinstance(declared.head, Adt) and bool(declared.head.declaration.generics)
+        return is_generic or self.has_own_clone(declared, viewer)
+
+    def _cloned_with(self, declared: Type) -> list[Type]:
+        found, seen = [declared], set[Adt]()
+        for one in found:
+            found += filter(None, one.args)
+            if isinstance(adt := one.head, Adt) and "Clone" in adt.derives and adt not in seen:
+                seen.add(adt)
+                for variant in adt.variants.values():
+                    types = self.types.fields(Type(adt), variant.name)
+                    owned = (field for field in variant.fields if field.type.path[-1] not in COUNTED)
+                    found += filter(None, (types[field.name] for field in owned))
+        return found
+
+    def for_pointers(self, member: Function, owner: Type) -> list[Function]:
+        """The functions that run instead of this one if the type is behind a `Box` or an `Arc`."""
+        if (member, owner) not in self._for_pointers:
+            homes = [home for home in (owner.head, self.trait_of(member)) if isinstance(home, (Adt, Trait))]
+            impls = dict.fromkeys(impl for home in homes for impl in self._pointer_impls(home))
+            found = (self._function_in(impl, member.name) for impl in impls if may_be(self.ends(impl)[0], owner))
+            self._for_pointers[member, owner] = [one for one in found if one and one is not member]
+        return self._for_pointers[member, owner]
+
+    def of_pointer(self, pointer: str, owner: Type, name: str, scope: Module, trait: Head | None) -> list[Function]:
+        """What `<Arc<T>>::name` may stand for, among the implementations for that pointer."""
+        impls = [
+            impl
+            for impl in dict.fromkeys(self._of_traits_with(name, scope.crate))
+            if impl.label == pointer and may_be(self.ends(impl)[0], owner)
+        ]
+        found = (one for impl in impls if (one := self._function_in(impl, name)))
+        return [one for one in found if (self.trait_of(one) == trait if trait else self.is_in_scope(one, scope))]
+
+    def _function_in(self, impl: Impl, name: str) -> Function | None:
+        member, trait = impl.members.get(name), self.ends(impl)[1]
+        if member is None and trait and isinstance(trait.head, Trait):
+            member = trait.head.members.get(name)
+        return member if isinstance(member, Function) else None
+
+    def _pointer_impls(self, home: Adt | Trait) -> list[Impl]:
+        """Only a trait's own crate can implement it for `Arc<T>`. The text spares the other files from being parsed."""
+        if home not in self._pointers:
+            modules = [home.module, *(home.module.crate.modules.values() if isinstance(home, Trait) else ())]
+            name = home.name.encode()
+            modules = [one for one in modules if one is home.module or name in one.file.impl_words]
+            modules = [one for one in modules if not _POINTER_WORDS.isdisjoint(one.file.impl_words)]
+            impls = (impl for one in modules for module in one.with_inline_modules() for impl in module.impls)
+            self._pointers[home] = [impl for impl in impls if impl.label in POINTERS and impl.enabled]
+        return self._pointers[home]
 
     def trait_of(self, member: Code) -> Head | None:
         declared = self.ends(member.owner)[1] if isinstance(member.owner, Impl) else None

@@ -9,7 +9,7 @@ from ...syntax import ir
 from ...syntax.declarations import TypeRef
 from .. import catalog
 from ..domain.numbers import FLOATS, INTEGERS, Float
-from ..domain.rust_types import ANY, Generics, Type
+from ..domain.rust_types import ANY, Generics, Type, head_of
 from ..domain.symbols import OPAQUE, Input, Label, Unknown
 from ..domain.values import NONE, BuiltinRef, Constructor, FunctionRef, Struct, Value
 from .members import Head, Members
@@ -93,6 +93,8 @@ class _Lookup:
 
     def run(self) -> Resolved:
         path, segments = self._path, self._path.segments
+        if of_a_pointer := self._of_pointer():
+            return of_a_pointer
         if path.owner and (path.trait or not path.owner.path[0].isidentifier()):
             return self._qualified(path.owner)
         if bound := next((bound for name, bound in self._generics if name == segments[0]), None):
@@ -124,6 +126,20 @@ class _Lookup:
 
     def _not_found(self) -> Unknown:
         return Unknown(f"`{'::'.join(self._path.segments)}`, which does not stand for one known item")
+
+    def _of_pointer(self) -> Resolved | None:
+        """`<Arc<T>>::load`, where a trait is implemented for the pointer itself."""
+        path, written = self._path, self._path.owner
+        if written is None or written.path[-1] not in POINTERS or (owner := self._type(written)) is None:
+            return None
+        trait = self._type(path.trait) if path.trait else None
+        found = self._members.of_pointer(written.path[-1], owner, path.segments[-1], self._scope, head_of(trait))
+        if not found:
+            return None
+        function = found[0]
+        if len(found) > 1 or isinstance(function.owner, Trait):  # a default body would not see the pointer
+            return self._not_found()
+        return FunctionRef(function, self._members.generics_for(function, owner) + self._paired(function))
 
     def _qualified(self, written: TypeRef) -> Resolved:
         owner, trait = self._type(written), self._path.trait and self._type(self._path.trait)

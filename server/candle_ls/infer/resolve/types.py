@@ -11,13 +11,15 @@ from ...syntax.declarations import BOUNDS, SLICE, TUPLE, Generic, Segments, Type
 from .. import catalog
 from ..domain.documents import JSON_VALUE
 from ..domain.numbers import FLOATS, INTEGERS
-from ..domain.rust_types import ANY, MAPS, SETS, Generics, Type
+from ..domain.rust_types import ANY, CELLS, MAPS, SETS, Generics, Type
 from ..limits import MAX_TYPE_DEPTH
 
 # What a type holds.
 BUILDER, TENSORS, VARIABLES, FOREIGN = 1, 2, 4, 8
 
 POINTERS = frozenset({"Box", "Arc", "Rc", "Cow", "Pin"})
+COUNTED = ("Arc", "Rc")
+IS_COUNTED = Type("Rc")  # the second argument of a cell that is directly inside an `Rc` or an `Arc`
 _STD = ("std", "core", "alloc")
 _TRANSPARENT = POINTERS | {"Into", "AsRef", "Borrow", "LazyLock", "LazyCell", "once_cell::Lazy"}
 _SAME_AS = {"str": "String", "PathBuf": "String", "Path": "String", SLICE: "Vec", "VecDeque": "Vec"}
@@ -121,6 +123,8 @@ class Types:
         if not isinstance(found, External):
             return None
         name = canonical(found.path)
+        if name in COUNTED and args and args[0] and args[0].head in CELLS:
+            return Type(args[0].head, (args[0].arg(0), IS_COUNTED))
         if name in _TRANSPARENT:
             return args[0] if args else None
         return Type(_SAME_AS.get(name, name), args[:1] if name == "Result" else args)

@@ -6,6 +6,7 @@ from ...domain.rust_types import head_of
 from ...domain.symbols import HAS_REFS, Symbol
 from ...domain.values import UNIT, BuiltinRef, Generator, Iter, Range, Repeated, Seq, Stage, Value, flags_of
 from ...interpreter.builtins import BuiltinCall
+from ...interpreter.cloning import is_same_as_its_clones
 from ...interpreter.iteration import collected, into_iterator, staged
 from ...interpreter.places import note_variables
 from ...interpreter.table import Builtins
@@ -13,6 +14,7 @@ from ...interpreter.table import Builtins
 BUILTINS = Builtins()
 _WITH_FUNCTION = ("map", "filter", "filter_map", "flat_map", "take_while", "skip_while", "map_while", "inspect")
 _WITH_COUNT = ("skip", "take", "step_by", "windows", "chunks", "chunks_exact")
+_MAKING_ITEMS = ("map", "filter_map", "flat_map", "map_while", "scan")
 
 
 def iterator_of(call: BuiltinCall, source: Value, advances: bool = False) -> Value:
@@ -50,7 +52,15 @@ def _with_progress_bar(call: BuiltinCall, source: Value, bar: Value = UNIT) -> V
 @BUILTINS.method("iterator", "cloned", "copied")
 def _cloned(call: BuiltinCall, source: Value) -> Value:
     iterator = iterator_of(call, source)
-    return staged(iterator, Stage("map", BuiltinRef("Clone::clone"))) if flags_of(iterator) & HAS_REFS else iterator
+    if not flags_of(iterator) & HAS_REFS and (call.name == "copied" or _clones_plainly(call, iterator)):
+        return iterator
+    return staged(iterator, Stage("map", BuiltinRef("Clone::clone")))
+
+
+def _clones_plainly(call: BuiltinCall, iterator: Value) -> bool:
+    """A closure may give items that the source does not hold."""
+    has_functions = isinstance(iterator, Iter) and any(stage.name in _MAKING_ITEMS for stage in iterator.stages)
+    return not has_functions and is_same_as_its_clones(call.frame, call.node, iterator)
 
 
 @BUILTINS.method("iterator", "enumerate", "rev", "flatten", "cycle")
@@ -86,7 +96,7 @@ def _empty(call: BuiltinCall) -> Value:
 
 @BUILTINS.function("std::repeat", "std::repeat_n", takes="whole")
 def _repeat(call: BuiltinCall, item: Value, count: Value | None = None) -> Value | None:
-    if flags_of(item) & HAS_REFS:
+    if not is_same_as_its_clones(call.frame, call.node, item):
         return None
     endless = Iter(Seq((item,)), (Stage("cycle"),))
     return endless if count is None else staged(endless, Stage("take", count))

@@ -16,26 +16,23 @@ from ...domain.values import (
     NONE,
     UNIT,
     Builder,
-    Captured,
-    Generator,
     Maybe,
     Pending,
-    Ref,
     Seq,
     Shared,
     Struct,
     Tensor,
     Value,
     flags_of,
-    map_children,
     ok,
     some,
 )
 from ...interpreter.builtins import BuiltinCall
+from ...interpreter.cloning import cloned
 from ...interpreter.conversion import cast_scalar, coerce, convert, converted_value, default_of, settled_as
 from ...interpreter.events import Failure
 from ...interpreter.operators import equality, is_users
-from ...interpreter.places import escape, load, plain, store
+from ...interpreter.places import load, plain, store, uncounted
 from ...interpreter.table import Builtins
 from ...interpreter.writing import FORMATTER, displayed
 from ...resolve.inference import type_of
@@ -43,7 +40,8 @@ from ...resolve.inference import type_of
 BUILTINS = Builtins()
 
 
-@BUILTINS.method("any", "as_ref", "borrow", "deref", "as_deref", "into_owned", takes="whole")
+@BUILTINS.method("any", "into_owned", takes="whole")
+@BUILTINS.function("Arc::clone", "Rc::clone", takes="whole")
 @BUILTINS.function("Cow::Borrowed", "Cow::Owned", "candle_core::Shape::from_dims", takes="whole")
 @BUILTINS.function("Box::new", "Box::from", "Box::leak", "std::identity", "std::black_box", takes="references")
 def _same(call: BuiltinCall, value: Value) -> Value:
@@ -57,26 +55,17 @@ def _borrow(call: BuiltinCall, value: Value) -> Value | None:
 
 @BUILTINS.function("Arc::new", "Rc::new", "Arc::from", "Rc::from", takes="references")
 def _counted(call: BuiltinCall, value: Value) -> Value:
-    if isinstance(value, Shared):
-        return Shared(value.kind, value.place, is_counted=True)
-    return map_children(value, lambda child: _counted(call, child)) if flags_of(value) & HAS_REFS else value
+    return Shared(value.kind, value.place, is_counted=True) if isinstance(value, Shared) else value
+
+
+@BUILTINS.method("any", "as_ref", "borrow", "deref", "as_deref", takes="whole")
+def _behind_pointer(call: BuiltinCall, value: Value) -> Value:
+    return uncounted(value)
 
 
 @BUILTINS.method("any", "clone", "to_owned", takes="whole")
-@BUILTINS.function("Arc::clone", "Rc::clone", takes="whole")
-def cloned(call: BuiltinCall, value: Value) -> Value:
-    """`(*pointer).clone()` may clone an `Rc` or what it holds, since pointers are transparent here."""
-    is_dereferenced = isinstance(call.written, ir.MethodCall) and isinstance(call.written.receiver, ir.Deref)
-    if not flags_of(value) & HAS_REFS or (isinstance(value, Shared) and value.is_counted and not is_dereferenced):
-        return value
-    if isinstance(value, Ref):  # a `&mut` is never cloned, so this is a shared borrow of one
-        return cloned(call, load(call.frame, value))
-    if isinstance(value, Shared) and value.is_counted is False:
-        return Shared(value.kind, call.frame.new_cell(cloned(call, load(call.frame, value.place))))
-    if isinstance(value, (Shared, Generator, Captured)):
-        escape(call.frame, call.node, (value,), "a clone that may share its state", quiet=True)
-        return value
-    return map_children(value, lambda child: cloned(call, child))
+def _clone(call: BuiltinCall, value: Value) -> Value:
+    return cloned(call.frame, call.node, value)
 
 
 @BUILTINS.function("drop", "std::drop", "std::forget", takes="references")

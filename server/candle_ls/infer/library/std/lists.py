@@ -14,6 +14,7 @@ from ...domain.symbols import HAS_REFS, UNSET, MethodResult, refuse_speculation
 from ...domain.text import concat, is_text
 from ...domain.values import NONE, UNIT, Maybe, Range, Seq, Stage, Step, Value, Values, flags_of, some
 from ...interpreter.builtins import BuiltinCall
+from ...interpreter.cloning import cloned, is_same_as_its_clones
 from ...interpreter.conversion import settled_as
 from ...interpreter.iteration import collected, pushed, staged
 from ...interpreter.loops import unknown_list
@@ -23,7 +24,6 @@ from ...interpreter.places import extended, load, note_variables, plain, store
 from ...interpreter.table import Builtins
 from ...limits import MAX_ITEMS
 from ...resolve.inference import type_of
-from .basics import cloned
 
 BUILTINS = Builtins()
 _EMPTY = Seq(())
@@ -36,7 +36,7 @@ def _new(call: BuiltinCall, capacity: Value = 0) -> Value:
 
 @BUILTINS.method("list untyped", "to_vec", "as_slice", "into_boxed_slice", "into_vec")
 def _same(call: BuiltinCall, items: Value) -> Value:
-    return cloned(call, items) if call.name == "to_vec" else items
+    return cloned(call.frame, call.node, items) if call.name == "to_vec" else items
 
 
 @BUILTINS.method("list", "reserve", "shrink_to_fit", takes="whole")
@@ -110,13 +110,14 @@ def _join(call: BuiltinCall, items: Value, separator: Value | None = None) -> Va
     rows = [items_of(row) for row in known]
     if None in rows or separator is not None:
         return None
-    return Seq(tuple(item for row in rows for item in row or ()))
+    return cloned(call.frame, call.node, Seq(tuple(item for row in rows for item in row or ())))
 
 
 @BUILTINS.method("list", "extend", "extend_from_slice", "append", takes="references")
 def _extend(call: BuiltinCall, items: Value, more: Value) -> Value:
     frame = call.frame
     source = more if call.name == "extend" else load(frame, more)
+    source = cloned(frame, call.node, source) if call.name == "extend_from_slice" else source
     note_variables(frame, (source,))
 
     def joined(added: Value) -> Value:
@@ -148,7 +149,7 @@ def _clear(call: BuiltinCall, items: Value) -> Value:
 @BUILTINS.method("list", "push_front", "fill", takes="references")
 def _put(call: BuiltinCall, items: Value, item: Value) -> Value | None:
     known, item = items_of(items), _as_item(call, items, item)
-    if known is None or flags_of(item) & HAS_REFS:
+    if known is None or (call.name == "fill" and not is_same_as_its_clones(call.frame, call.node, item)):
         return None
     call.update(Seq((item,) * len(known) if call.name == "fill" else (item, *known)))
     return UNIT
@@ -181,6 +182,8 @@ def _rearrange(call: BuiltinCall, items: Value) -> Value | None:
 def _at_position(call: BuiltinCall, items: Value, at: Value, other: Value = UNIT) -> Value | None:
     known = items_of(items)
     if known is None or not is_int(at) or not 0 <= at <= MAX_ITEMS or flags_of((items, other)) & HAS_REFS:
+        return None
+    if call.name == "resize" and not is_same_as_its_clones(call.frame, call.node, other):
         return None
     if call.name == "repeat":
         return Seq(known * at) if at * len(known) <= MAX_ITEMS else None

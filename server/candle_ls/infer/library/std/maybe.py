@@ -8,13 +8,13 @@ from ...domain.joins import join
 from ...domain.symbols import HAS_REFS, UNSET, Symbol
 from ...domain.values import NONE, UNIT, Closure, Maybe, Step, Value, flags_of, some
 from ...interpreter.builtins import BuiltinCall
+from ...interpreter.cloning import cloned
 from ...interpreter.conversion import default_of, settled_as
-from ...interpreter.iteration import staged
+from ...interpreter.iteration import may_be_an_iterator, staged
 from ...interpreter.parts import opened
 from ...interpreter.places import extended, is_place, plain
 from ...interpreter.table import Builtins
 from ...resolve.inference import type_of
-from .basics import cloned
 
 BUILTINS = Builtins()
 _RESULT_ONLY = frozenset({"map_err", "ok", "err", "is_ok", "is_err", "is_ok_and", "inspect_err", "bt", "w"})
@@ -28,6 +28,11 @@ def _opened(call: BuiltinCall, value: Value) -> Maybe:
 
 def _is_untyped(value: Value) -> bool:
     return isinstance(value, Symbol) and value.type is None
+
+
+def _may_repeat(call: BuiltinCall, value: Value, function: Value) -> bool:
+    """Whether it matters that an iterator would call the function any number of times."""
+    return bool(flags_of(function) & HAS_REFS) and may_be_an_iterator(_opened(call, value))
 
 
 def _by_presence(call: BuiltinCall, maybe: Maybe, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
@@ -68,7 +73,7 @@ def _unchanged(call: BuiltinCall, value: Value, function: Value = UNIT) -> Value
 
 @BUILTINS.method("maybe", "inspect")
 def _inspect(call: BuiltinCall, value: Value, function: Value) -> Value | None:
-    if _is_untyped(value):
+    if _is_untyped(value) or _may_repeat(call, value, function):
         return None
     maybe = _opened(call, value)
     _by_presence(call, maybe, lambda: call.call(function, maybe.value), tuple)
@@ -132,8 +137,8 @@ def _unwrap_or_else(call: BuiltinCall, value: Value, make: Value) -> Value:
 
 @BUILTINS.method("maybe", "map")
 def _map(call: BuiltinCall, value: Value, function: Value) -> Value | None:
-    if _is_untyped(value) and flags_of(function) & HAS_REFS:
-        return None  # an iterator would call it any number of times
+    if _may_repeat(call, value, function):
+        return None
     maybe = _opened(call, value)
     return _by_presence(
         call, maybe, lambda: Maybe(True, call.call(function, maybe.value), maybe.is_result), lambda: _absent(maybe)
@@ -187,7 +192,9 @@ def _both(call: BuiltinCall, value: Value, other: Value) -> Value | None:
 
 
 @BUILTINS.method("maybe", "filter")
-def _filter(call: BuiltinCall, value: Value, test: Value) -> Value:
+def _filter(call: BuiltinCall, value: Value, test: Value) -> Value | None:
+    if _may_repeat(call, value, test):
+        return None
     maybe = _opened(call, value)
     return _by_presence(
         call,
@@ -214,7 +221,7 @@ def _transpose(call: BuiltinCall, value: Value) -> Value:
 
 @BUILTINS.method("maybe", "cloned", "copied")
 def _cloned(call: BuiltinCall, value: Value) -> Value:
-    return cloned(call, value)
+    return cloned(call.frame, call.node, value)
 
 
 @BUILTINS.method("maybe", "take")
