@@ -39,6 +39,16 @@ PROGRAMS = {
     "control characters are no whitespace": ("", 'let n = "a\\u{1f}".trim().len();', "2"),
     "a range may end in an array": ("", "let n = (0..[2, 3][1]).count() + (0..[4][0]).count();", "7"),
     "or in a qualified path": ("", "let n = (0..<Vec<Vec<u8>>>::new().len() + 2).count();", "2"),
+    "the default of nothing has the closure's type": (
+        "struct R { factor: Option<u8> }",
+        "let r: Option<R> = None; let n = r.and_then(|r| r.factor).unwrap_or_default();",
+        "0",
+    ),
+    "a const argument may be named": (
+        "const M: usize = 1_2; fn width<const N: usize>() -> usize { N }",
+        "let n = width::<M>();",
+        "12",
+    ),
     "a loop may give an array": ("", "let n = (loop { break [5, 6]; })[1];", "6"),
     "an f32 between two shortest texts takes the larger": ("", "let n = 16777216f32 / 5.0;", "3355443.3"),
     "an f32 may become an f64": (

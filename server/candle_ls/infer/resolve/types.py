@@ -1,12 +1,13 @@
 """Declared types, resolved. Also what a type holds, which decides whether a call is worth following."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
-from ...project.definitions import Adt, Alias, Code, External, Function, Impl, Trait
+from ...project.definitions import Adt, Alias, Code, Constant, External, Function, Impl, Trait
 from ...project.modules import Module
 from ...project.names import Names
-from ...syntax import declarations
+from ...syntax import declarations, ir
 from ...syntax.declarations import BOUNDS, SLICE, TUPLE, Generic, Segments, TypeRef
 from .. import catalog
 from ..domain.documents import JSON_VALUE
@@ -36,6 +37,7 @@ _PLAIN |= {
     "candle_core::CudnnFwdAlgo",
 }
 _PLAIN |= {*catalog.CONFIGS, *catalog.ENUMS}
+_LITERAL_VALUE = re.compile(rb"=\s*(\d[\d_]*)\s*;$")
 _MARKERS = ("Send", "Sync", "Clone", "Copy", "Debug", "Sized")
 
 AssociatedType = Callable[[Type, str, Module], Type | None]
@@ -81,6 +83,16 @@ def is_actual(declared: Type | None) -> bool:
     return declared is not None and (is_concrete(declared) or declared.constant is not None)
 
 
+def converted_slots(code: Code) -> Iterator[int]:
+    """Of the parameters that are declared as `impl Into<T>`. Their type is `T`, so the call converts them."""
+    if isinstance(code, Function):
+        bounds = {generic.name: generic.bounds for generic in code.signature.generics}
+        for pattern, parameter in zip(code.body.parameters, code.signature.parameters, strict=False):
+            written = bounds.get(parameter.type.path[0], (parameter.type, *parameter.type.args))
+            if isinstance(pattern, ir.Bind) and any(bound.path[-1] == "Into" for bound in written):
+                yield pattern.slot
+
+
 class Types:
     """`associated` gives the type that an implementation for a type names so, as in `T::Item`."""
 
@@ -120,8 +132,10 @@ class Types:
             return self._associated(Type(found), rest[0], scope)
         if isinstance(found, (Adt, Trait)) and not rest:
             return Type(found, args)
-        if not isinstance(found, External):
-            return None
+        if not isinstance(found, External) or len(found.path) == 1:
+            constant = None if args or path[0] in _PLAIN else _named_constant(scope, path)
+            if constant or not isinstance(found, External):
+                return constant
         name = canonical(found.path)
         if name in COUNTED and args and args[0] and args[0].head in CELLS:
             return Type(args[0].head, (args[0].arg(0), IS_COUNTED))
@@ -221,6 +235,13 @@ class Types:
 
     def _field_types(self, adt: Adt) -> list[Type | None]:
         return [declared for variant in adt.variants for declared in self.fields(Type(adt), variant).values()]
+
+
+def _named_constant(scope: Module, path: Segments) -> Type | None:
+    """As a const argument or an array's length, if it is defined by a literal."""
+    found, rest = scope.crate.project.names.resolve(scope, path, True)
+    literal = _LITERAL_VALUE.search(found.item.head) if isinstance(found, Constant) and not rest else None
+    return Type(literal[1].replace(b"_", b"").decode()) if literal else None
 
 
 def _paired(parameters: tuple[Generic, ...], args: tuple[Type | None, ...]) -> Generics:

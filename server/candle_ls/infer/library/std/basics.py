@@ -1,6 +1,6 @@
 """Methods of every type, conversions, and the wrappers that change no value."""
 
-from ....project.definitions import Adt, Function
+from ....project.definitions import Adt
 from ....syntax import ir
 from ...domain.arithmetic import compare, is_bool
 from ...domain.comparison import as_condition
@@ -36,6 +36,7 @@ from ...interpreter.places import load, plain, store, uncounted
 from ...interpreter.table import Builtins
 from ...interpreter.writing import FORMATTER, displayed
 from ...resolve.inference import type_of
+from ...resolve.types import converted_slots
 
 BUILTINS = Builtins()
 
@@ -105,19 +106,10 @@ def _default(call: BuiltinCall) -> Value:
 def _into(call: BuiltinCall, value: Value) -> Value:
     if isinstance(value, (Builder, Tensor, Pending)) or (isinstance(value, Symbol) and value.type is None):
         return value
-    return value if _is_converted(call) else coerce(call.frame, call.node, Pending("into", value), call.expected)
-
-
-def _is_converted(call: BuiltinCall) -> bool:
-    """An argument for an `impl Into<T>` is converted where it is passed."""
-    function, receiver = call.frame.code, call.written.receiver if isinstance(call.written, ir.MethodCall) else None
-    if not isinstance(function, Function) or not isinstance(receiver, ir.Local):
-        return False
-    for pattern, parameter in zip(function.body.parameters, function.signature.parameters, strict=False):
-        if isinstance(pattern, ir.Bind) and pattern.slot == receiver.slot:
-            own = (generic.bounds for generic in function.signature.generics if generic.name == parameter.type.path[0])
-            return any(bound.path[-1] == "Into" for bound in next(own, (parameter.type, *parameter.type.args)))
-    return False
+    receiver = call.written.receiver if isinstance(call.written, ir.MethodCall) else None
+    if isinstance(receiver, ir.Local) and receiver.slot in converted_slots(call.frame.code):
+        return value
+    return coerce(call.frame, call.node, Pending("into", value), call.expected)
 
 
 @BUILTINS.function("*::from")

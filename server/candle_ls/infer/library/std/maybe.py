@@ -1,15 +1,17 @@
 """`Option` and `Result`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from ...domain.comparison import as_condition
 from ...domain.conditions import conj, disj, either, negate
 from ...domain.joins import join
 from ...domain.symbols import HAS_REFS, UNSET, Symbol
-from ...domain.values import NONE, UNIT, Closure, Maybe, Step, Value, flags_of, some
+from ...domain.values import NONE, UNIT, Closure, Maybe, Step, Value, carries_builder, flags_of, some
 from ...interpreter.builtins import BuiltinCall
 from ...interpreter.cloning import cloned
 from ...interpreter.conversion import default_of, settled_as
+from ...interpreter.frame import Diverged
 from ...interpreter.iteration import may_be_an_iterator, staged
 from ...interpreter.parts import opened
 from ...interpreter.places import extended, is_place, plain
@@ -44,8 +46,18 @@ def _on_absence(call: BuiltinCall, function: Value, maybe: Maybe) -> Value:
     return call.call(function, call.frame.unknown(call.node, "an error")) if takes_error else call.call(function)
 
 
-def _absent(maybe: Maybe) -> Maybe:
-    return Maybe(False, UNSET, maybe.is_result)
+def _absent(call: BuiltinCall, maybe: Maybe, function: Value) -> Maybe:
+    """What `map` or `and_then` gives for nothing. Only a later `unwrap_or_default` needs its type."""
+    frame = call.frame
+    if maybe.present is not False or b"unwrap_or_default" not in frame.code.item.text or carries_builder(function):
+        return Maybe(False, UNSET, maybe.is_result)
+    before, notes = frame.snapshot(), (frame.failure, frame.doubt, frame.cells_on_error)
+    declared = None
+    with suppress(Diverged):
+        declared = type_of(call.call(function, frame.unknown(call.node, "what is absent", maybe.inner_type)))
+    frame.restore(before)
+    frame.failure, frame.doubt, frame.cells_on_error = notes
+    return Maybe(False, UNSET, maybe.is_result, declared.arg(0) if declared and call.name == "and_then" else declared)
 
 
 def _note_if_absent(call: BuiltinCall, maybe: Maybe) -> None:
@@ -141,7 +153,10 @@ def _map(call: BuiltinCall, value: Value, function: Value) -> Value | None:
         return None
     maybe = _opened(call, value)
     return _by_presence(
-        call, maybe, lambda: Maybe(True, call.call(function, maybe.value), maybe.is_result), lambda: _absent(maybe)
+        call,
+        maybe,
+        lambda: Maybe(True, call.call(function, maybe.value), maybe.is_result),
+        lambda: _absent(call, maybe, function),
     )
 
 
@@ -163,7 +178,7 @@ def _and_then(call: BuiltinCall, value: Value, function: Value) -> Value:
         call,
         maybe,
         lambda: opened(call.frame, call.call(function, maybe.value), maybe.is_result),
-        lambda: _absent(maybe),
+        lambda: _absent(call, maybe, function),
     )
 
 
