@@ -25,6 +25,7 @@ from .domain.display import show
 from .domain.documents import Format, object_of, parse_json
 from .domain.extents import Extent, InputSize
 from .domain.keys import fits, has_rank, indices_of, members_of, pattern_of
+from .domain.module_paths import ModulePath, common_path, module_path
 from .domain.rewriting import factors_in, is_arithmetic, rewritten
 from .domain.rust_types import USIZE
 from .domain.sizes import HOLE, is_hole
@@ -32,11 +33,13 @@ from .domain.substitution import at_index
 from .domain.symbols import (
     CONFIG,
     COUNTER,
+    HAS_TENSOR,
     INDEX,
     LOADS,
     OPAQUE,
     PROBE,
     VOLATILE,
+    Either,
     Input,
     Item,
     Label,
@@ -58,23 +61,29 @@ from .domain.values import (
     GIVEN,
     Builder,
     Choice,
+    Closure,
     FunctionRef,
     Json,
     Maybe,
     Origin,
     ParseSite,
     Range,
+    Ref,
     Repeated,
     Root,
+    Seq,
     Shape,
     SourceFile,
+    Struct,
     Table,
     Tensor,
     Value,
     builders_in,
     carries_builder,
     children_of,
+    flags_of,
     refs_in,
+    walk,
 )
 from .interpreter.builtins import Library
 from .interpreter.evaluator import Evaluator
@@ -105,6 +114,7 @@ from .interpreter.events import (
     StatedInput,
     Training,
     Tried,
+    Unfollowed,
     UntypedParse,
     World,
 )
@@ -112,6 +122,7 @@ from .interpreter.loops import is_not_empty
 from .library import LIBRARY
 from .library.candle.reads import GIVEN_DTYPE
 from .limits import MAX_MEMBERS
+from .operations.arguments import as_items, as_shape, as_target
 from .operations.layout import is_contiguous
 from .operations.outcome import Fault, Need
 from .resolve.members import Members
@@ -124,6 +135,7 @@ __all__ = [
     "COUNTER",
     "GIVEN",
     "GIVEN_DTYPE",
+    "HAS_TENSOR",
     "HOLE",
     "INDEX",
     "LIBRARY",
@@ -139,6 +151,7 @@ __all__ = [
     "Builder",
     "Called",
     "Choice",
+    "Closure",
     "Condition",
     "ConfigFile",
     "ConfigProblem",
@@ -146,6 +159,7 @@ __all__ = [
     "Decision",
     "Dim",
     "Doubt",
+    "Either",
     "Evaluated",
     "Evaluator",
     "Event",
@@ -176,6 +190,7 @@ __all__ = [
     "Member",
     "Members",
     "MethodResult",
+    "ModulePath",
     "Named",
     "Need",
     "Obstacle",
@@ -192,27 +207,34 @@ __all__ = [
     "Query",
     "Range",
     "Read",
+    "Ref",
     "Repeated",
     "Requirement",
     "Root",
     "RootMade",
     "Saved",
+    "Seq",
     "Shape",
     "Size",
     "SourceFile",
     "StatedInput",
+    "Struct",
     "Symbol",
     "Table",
     "Tensor",
     "Text",
     "Training",
     "Tried",
+    "Unfollowed",
     "Unknown",
     "UntypedParse",
     "Value",
     "Widened",
     "World",
     "add",
+    "as_items",
+    "as_shape",
+    "as_target",
     "at_index",
     "atoms",
     "builders_in",
@@ -220,6 +242,7 @@ __all__ = [
     "cases_of",
     "catalog",
     "children_of",
+    "common_path",
     "compute",
     "concat",
     "conj",
@@ -227,6 +250,7 @@ __all__ = [
     "disj",
     "factors_in",
     "fits",
+    "flags_of",
     "forward_library",
     "from_polynomial",
     "given",
@@ -246,7 +270,9 @@ __all__ = [
     "leaves_of",
     "map_atoms",
     "members_of",
+    "module_path",
     "multiply",
+    "multiply_adds",
     "negate",
     "object_of",
     "parse_json",
@@ -263,7 +289,14 @@ __all__ = [
     "subtract",
     "sum_of",
     "truth",
+    "walk",
 ]
+
+
+def multiply_adds(event: Operated) -> Size:
+    from .operations.table import OPERATIONS
+
+    return OPERATIONS[event.name].cost(event.operands, event.result) if event.name in OPERATIONS else 0
 
 
 def forward_library() -> Library:

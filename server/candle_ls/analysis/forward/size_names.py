@@ -57,8 +57,12 @@ class SizeNames:
 
     def text(self, size: Size) -> int | str | None:
         """None for a size of which nothing can be said."""
-        named = rewritten(size, self._label)
+        named = self.named(size)
         return named if isinstance(named, int) else None if is_hole(named) else named.text
+
+    def named(self, size: Size) -> Size:
+        """With a label for each symbol, or else a hole."""
+        return rewritten(size, self._label)
 
     def _label(self, size: Symbol) -> Size | None:
         if size not in self._labels:

@@ -16,6 +16,7 @@ from .trace import Trace
 class Tracer:
     def __init__(self, project: Project, pause: Callable[[], None]) -> None:
         self.paths = Paths(Members(project.names.within_candle_nn()))
+        self.marks_weights = False  # to be set before the first trace
         self._pause = pause
         self._unbound = self._evaluator(World())
         self._evaluators: dict[tuple[Function, Binding | None], list[Evaluator]] = {}
@@ -45,6 +46,8 @@ class Tracer:
         binding, world = record.binding, record.world
         if binding:
             world = replace(world, dtype=binding.dtype, inputs=binding.inputs, is_thorough=False)
+        if self.marks_weights:
+            world = replace(world, marks_weights=True)
         return self._traced(record.entry, binding, world)
 
     def of_function(self, function: Function) -> TraceShapes:

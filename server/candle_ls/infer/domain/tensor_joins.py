@@ -20,6 +20,8 @@ def join_tensors(condition: Decision, then: Tensor, otherwise: Tensor) -> Tensor
     """None if they must stay apart, as where their ranks differ."""
     if (then.variable, then.is_var) != (otherwise.variable, otherwise.is_var):
         return None
+    if then.module != otherwise.module and None not in (then.module, otherwise.module):
+        return None
     ours, theirs = then.shape, otherwise.shape
     shape: Shape | Symbol = NO_RANK
     if ours == theirs:
@@ -84,7 +86,8 @@ def _with_common_parts(a: Tensor, b: Tensor, shape: Shape | Symbol, dtype: str |
     if a.strides == b.strides == "standard":
         strides = "standard"
     variable = a.variable if a.variable == b.variable else None
-    return Tensor(shape, variable, a.is_var and b.is_var, dtype, strides, a.device if a.device == b.device else None)
+    device, module = a.device if a.device == b.device else None, a.module if a.module == b.module else None
+    return Tensor(shape, variable, a.is_var and b.is_var, dtype, strides, device, module=module)
 
 
 def cases_of(tensor: Tensor, guard: Guard, most: int = _MAX_CASES) -> list[Tensor]:

@@ -511,6 +511,7 @@ class Tensor(Compound):
     strides: Strides = None
     device: str | None = None  # "cpu", "cuda" or "metal"
     contents: Contents | None = None
+    module: tuple[str, ...] | None = None  # of a weight, in a world that marks them
 
     @property
     def symbols(self) -> tuple[object, ...]:

@@ -58,6 +58,7 @@ class World:
     refused_parses: frozenset[ParseSite] = frozenset()  # that are known to read the config, and to fail on it
     dtype: str | None = None  # of the builder that the entry is given
     inputs: tuple[StatedInput, ...] = ()
+    marks_weights: bool = False  # with their modules, at the price of fewer calls that are alike
     config_texts: frozenset[tuple[Value, ConfigFile]] = frozenset()  # unknown texts that are known to be a config's
 
     @property
@@ -224,6 +225,12 @@ class Operated(NamedTuple):
     succeeds: Condition = True
 
 
+class Unfollowed(NamedTuple):
+    """Tensors go into code that is not followed, and that may compute with them."""
+
+    name: str
+
+
 class Tried(NamedTuple):
     """From here on, the calls are those of one method of a model, with open inputs."""
 
@@ -315,7 +322,7 @@ class Called(NamedTuple):
 
 
 LoadingEvent = Read | Probe | Prefix | Lost | Doubt | RootMade | Saved | Training | ConfigRead | UntypedParse
-TensorEvent = Evaluated | Bound | Assigned | Operated | Tried
+TensorEvent = Evaluated | Bound | Assigned | Operated | Unfollowed | Tried
 Event = LoadingEvent | TensorEvent | Called
 
 

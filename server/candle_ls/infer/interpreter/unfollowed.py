@@ -6,7 +6,9 @@ from ..domain.rust_types import Type
 from ..domain.symbols import HAS_BUILDER, HAS_TENSOR, OPAQUE, VOLATILE, Unknown, refuse_speculation
 from ..domain.text import Text
 from ..domain.values import Closure, Value, Values, flags_of
+from ..resolve.types import TENSORS
 from .builtins import BuiltinCall
+from .events import Unfollowed
 from .parts import instantiate
 from .places import forget, note_lost, note_variables, reachable
 
@@ -41,6 +43,8 @@ def unknown_result(call: BuiltinCall, args: Values, returns: Type | None) -> Val
     flags = flags_of(args) & VOLATILE if args else VOLATILE
     if frame.evaluator.follows_tensors and flags_of(args) & HAS_TENSOR:
         identity, flags = frame.fresh_identity(), VOLATILE  # tensors that look alike hold different values
+        if returns is None or frame.evaluator.types.holds(returns) & TENSORS:
+            frame.note(call.node, Unfollowed(call.name))
     return instantiate(
         frame, Unknown(call.name, identity, (frame.code, call.node.start), True, flags, declared=returns)
     )

@@ -11,6 +11,7 @@ from ...domain.dimensions import Size
 from ...domain.display import as_scalar
 from ...domain.formatting import formatted
 from ...domain.keys import fits, has_rank, member_count, members_of, pattern_of
+from ...domain.module_paths import module_path
 from ...domain.rust_types import USIZE, Type
 from ...domain.sizes import NO_RANK
 from ...domain.symbols import OPAQUE, Label, Splat, StoredUnalike, Symbol, is_opaque, refuse_speculation
@@ -99,7 +100,8 @@ def request(frame: Frame, node: ir.Located, read: Read) -> tuple[Condition, Tens
         return read.loads, Tensor(shape, variable)
     template = template_of(frame, read.builder)
     shape = shape if isinstance(shape, tuple) else NO_RANK  # so that the layers of a stack are equal
-    return read.loads, Tensor(shape, variable, False, template.dtype, "standard", template.device)
+    module = module_path(show_key(key)) if frame.evaluator.world.marks_weights else None
+    return read.loads, Tensor(shape, variable, False, template.dtype, "standard", template.device, module=module)
 
 
 def template_of(frame: Frame, builder: Builder) -> Tensor:

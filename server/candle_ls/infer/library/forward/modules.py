@@ -6,11 +6,13 @@ from ....project.definitions import Adt
 from ...domain.rust_types import head_of
 from ...domain.values import BuiltinRef, Closure, FunctionRef, Maybe, Struct, Tensor, Value, ok
 from ...interpreter.builtins import BuiltinCall
+from ...interpreter.events import Unfollowed
 from ...interpreter.parts import opened
 from ...interpreter.table import Builtins
 from ...resolve.inference import type_of
 from .operands import UNKNOWN_TENSOR, as_tensor, device_of
 from .operating import operate
+from .weights import with_module
 
 BUILTINS = Builtins()
 _MODULE, _MODULE_T = "candle_core::Module", "candle_core::ModuleT"
@@ -20,7 +22,7 @@ _CUSTOM = [f"apply_op{count}{kind}" for count in "123" for kind in ("", "_arc", 
 
 @BUILTINS.method("tensor", "apply", "apply_t")
 def _apply(call: BuiltinCall, tensor: Value, module: Value, *train: Value) -> Value:
-    return _forward(call, module, tensor, *train) or ok(UNKNOWN_TENSOR)
+    return _forward(call, module, tensor, *train) or _unfollowed(call)
 
 
 @BUILTINS.method("any", "forward", "forward_t")
@@ -43,7 +45,7 @@ def _forward(call: BuiltinCall, module: Value, tensor: Value, train: Value | Non
         # A GGUF file may store the weight as floats, and then any strides will do.
         return operate(call, "qmatmul", (evolve(as_tensor(tensor), strides=None), weight))
     if owner is None or not isinstance(owner.head, Adt):
-        return ok(UNKNOWN_TENSOR) if head_of(owner) in (_MODULE, _MODULE_T) else None
+        return _unfollowed(call) if head_of(owner) in (_MODULE, _MODULE_T) else None
     members = frame.evaluator.members
     if function := members.function(owner, "forward", frame.crate, _MODULE):
         return call.call(FunctionRef(function, members.generics_for(function, owner)), module, tensor)
@@ -54,6 +56,11 @@ def _forward(call: BuiltinCall, module: Value, tensor: Value, train: Value | Non
 
 @BUILTINS.method("tensor", *_CUSTOM, takes="whole")
 def _custom(call: BuiltinCall, tensor: Value, *args: Value) -> Value:
+    return _unfollowed(call)
+
+
+def _unfollowed(call: BuiltinCall) -> Value:
+    call.frame.note(call.node, Unfollowed(call.name))
     return ok(UNKNOWN_TENSOR)
 
 
@@ -64,10 +71,11 @@ def _quantized_matrix(call: BuiltinCall, weight: Value) -> Value:
 
 @BUILTINS.function(f"{_QTENSOR}::quantize")
 def _quantize(call: BuiltinCall, tensor: Value, kind: Value) -> Value:
-    return ok(Tensor(as_tensor(tensor).shape))
+    return ok(with_module(Tensor(as_tensor(tensor).shape), (tensor,)))
 
 
 @BUILTINS.method("tensor", "dequantize", "dequantize_f16")
 def _dequantize(call: BuiltinCall, tensor: Value, device: Value) -> Value:
     dtype = "f16" if call.name.endswith("f16") else "f32"
-    return ok(Tensor(as_tensor(tensor).shape, dtype=dtype, strides="standard", device=device_of(call.frame, device)))
+    made = Tensor(as_tensor(tensor).shape, dtype=dtype, strides="standard", device=device_of(call.frame, device))
+    return ok(with_module(made, (tensor,)))

@@ -17,6 +17,7 @@ from ...resolve.types import canonical
 from .contents import with_contents
 from .operands import FROM_END, UNKNOWN_TENSOR, is_tensor, operand
 from .size_arithmetic import computed
+from .weights import with_module
 
 BUILTINS = Builtins()
 _OPERATORS = ("+", "-", "*", "/")
@@ -42,6 +43,8 @@ def noted(call: BuiltinCall, name: str, operands: Values, applied: Applied) -> M
     Where the rank of an input is only being tried, it is a plain error, which ends the trial.
     """
     frame = call.frame
+    if frame.evaluator.world.marks_weights:
+        applied = applied._replace(value=with_module(applied.value, operands))
     succeeds: Condition = applied.fault is None
     if applied.fault and not flags_of(operands) & TENTATIVE:
         succeeds = holds(Loads(f"`{name}`", frame.fresh_identity(), fails=True))

@@ -5,7 +5,7 @@ from attrs import evolve
 from ....syntax import ir
 from ...domain.arithmetic import condition_of
 from ...domain.dimensions import Size, product_of
-from ...domain.extents import Extent
+from ...domain.extents import Extent, InputSize
 from ...domain.joins import join
 from ...domain.numbers import FLOATS, INTEGERS, Usize, is_int
 from ...domain.rust_types import BOOL, USIZE, Type
@@ -78,9 +78,16 @@ def _count(call: BuiltinCall, tensor: Value) -> Value:
     return _as_value(product_of(_named_shape(call, tensor, shape)))
 
 
+def _is_open_input(shape: Shape) -> bool:
+    return all(isinstance(size, InputSize) for size in shape[:2]) and bool(shape)
+
+
 def _with_rank(call: BuiltinCall, value: Value, rank: int) -> tuple[Maybe, Shape]:
     """Whether a tensor has a rank, and its shape if so."""
     tensor = as_tensor(value)
+    is_assumed = isinstance(tensor.shape, Symbol) or (len(tensor.shape) == rank and _is_open_input(tensor.shape))
+    if is_assumed:  # a real run may still fail here
+        noted(call, call.name, (tensor,), Applied(()))
     if isinstance(tensor.shape, Symbol):
         return Maybe(call.propagates or condition_of(call.unknown(BOOL)), (), True), (HOLE,) * rank
     if len(tensor.shape) == rank:
