@@ -16,20 +16,15 @@ from .frame import ESCAPED, Frame
 from .places import forgotten
 
 
-def _renumbered(value: Value, number_of: Callable[[int], int]) -> Value:
+def _renumbered(value: Value, number_of: Callable[[int], int], done: dict[int, Value]) -> Value:
     """A part that the value holds many times is renumbered once."""
-    done: dict[int, Value] = {}
-
-    def renumber(part: Value) -> Value:
-        if isinstance(part, Ref):
-            return Ref(number_of(part.slot), part.path)
-        if not flags_of(part) & HAS_REFS:
-            return part
-        if id(part) not in done:
-            done[id(part)] = map_children(part, renumber)
-        return done[id(part)]
-
-    return renumber(value)
+    if isinstance(value, Ref):
+        return Ref(number_of(value.slot), value.path)
+    if not flags_of(value) & HAS_REFS:
+        return value
+    if id(value) not in done:
+        done[id(value)] = map_children(value, lambda part: _renumbered(part, number_of, done))
+    return done[id(value)]
 
 
 class Packing:
@@ -45,7 +40,7 @@ class Packing:
         return -1 - self.slots.index(slot)
 
     def pack(self, value: Value) -> Value:
-        return _renumbered(value, self._number_of)
+        return _renumbered(value, self._number_of, {})
 
     def cells(self) -> Values:
         """The list of slots grows while it is walked, since a cell may point to another."""
@@ -57,7 +52,7 @@ def take_back(frame: Frame, lent: list[int], outcome: Outcome, propagates: bool)
     slots = lent + [frame.new_cell(UNSET).slot for _ in outcome.cells[len(lent) :]]
 
     def unpack(value: Value) -> Value:
-        return _renumbered(value, lambda number: slots[-1 - number])
+        return _renumbered(value, lambda number: slots[-1 - number], {})
 
     on_error: dict[int, Value] = {}
     for slot, cell in zip(lent, outcome.cells_on_error, strict=False):
