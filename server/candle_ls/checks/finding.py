@@ -11,6 +11,7 @@ from ..project.definitions import Place
 Severity = Literal["error", "warning", "information", "hint"]
 ABOUT_THE_UNKNOWN = ("config-named", "conditional-tensor", "unresolved-key")
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "information", "hint")
+IN_FORWARD = ("op-shape", "op-dtype", "op-layout", "no-gradient")
 Note = tuple[Spot, str]
 _MAX_RELATED = 12
 _MAX_LISTED = 3

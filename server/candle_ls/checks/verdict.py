@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from ..analysis.recording.record import Record
 from ..analysis.views.size import counted
 from ..infer import conj, show
+from .finding import IN_FORWARD
 
 Kind = Literal["loads", "fails", "unverified"]
 
@@ -30,7 +31,7 @@ def verdict_of(record: Record) -> Verdict | None:
     if errors := [finding for finding in findings if finding.severity == "error"]:
         is_silenced = all(level_of(error, record, record.settings) == "off" for error in errors)
         parts = [f"by a silenced `{errors[0].code}`"] if is_silenced else []
-        if all(error.code.startswith("op-") for error in errors):
+        if all(error.code in IN_FORWARD for error in errors):
             parts.insert(0, f"in {counted(len(errors), 'tensor operation')}")
         return Verdict("fails", " ".join(parts))
     gaps = [finding for finding in findings if finding.code == UNVERIFIED]

@@ -1,11 +1,13 @@
 """Quick fixes. Each candidate is tried on a copy of the text, and offered only if it clears its finding."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from ..analysis.forward.failures import Failure
 from ..analysis.inputs import InputError
 from ..analysis.ledger import ledgers_of
 from ..analysis.recording.record import Record, Request
@@ -13,7 +15,7 @@ from ..analysis.session import Session
 from ..analysis.settings import Binding
 from ..analysis.workspace import Workspace
 from ..checks.causes import Cause
-from ..checks.finding import Finding
+from ..checks.finding import IN_FORWARD, Finding
 from ..checks.renaming import Change
 from ..checks.rules import findings_of
 from ..checks.weight_layout import LINEARS, Layout, Layouts, is_transposed_by_hand
@@ -24,6 +26,7 @@ from .call_fixes import state_fixes, swap_fixes
 from .edits import Fix
 from .manifest_edits import ignoring
 from .name_fixes import name_fixes
+from .op_fixes import operation_remedies
 from .transpose_fixes import transpose_fixes
 
 _MAX_TRIED = 8
@@ -67,6 +70,7 @@ class _Outcome(NamedTuple):
     named: set[tuple[str, str]]  # each key that a finding of the fix's own record names, with its code
     faults: int
     broken: int  # functions with a syntax error
+    in_forward: Counter[object]  # the findings about tensor operations, by what is wrong
 
     @staticmethod
     def of(workspace: Workspace, entries: list[Function], binding: Binding | None) -> "_Outcome":
@@ -77,12 +81,24 @@ class _Outcome(NamedTuple):
         own = (record for record in workspace.records(entries[0]) if record.binding == binding)
         named = {(found.code, named.key) for record in own for found in findings_of(record) for named in found.keys}
         faults = sum(len(finding.keys) or 1 for finding in findings if finding.severity == "error")
-        broken = {code for record in records for code in record.visited if code.body.broken}
-        return _Outcome(read, named, faults, len(broken))
+        reached = (code for record in records for code in (*record.visited, *record.traced().trace.reached))
+        broken = {code for code in reached if code.body.broken}
+        in_forward = Counter(_mismatch(finding) for finding in findings if finding.code in IN_FORWARD)
+        return _Outcome(read, named, faults, len(broken), in_forward)
+
+
+def _mismatch(finding: Finding) -> object:
+    """The same for the operations that one mistake makes fail, and after an edit of their function."""
+    return finding.code, finding.severity, finding.spot.declared.name, finding.message.rpartition(": ")[2]
 
 
 def _clears(finding: Finding, before: _Outcome, after: _Outcome) -> bool:
     """A wrong prefix may hide another fault. But nothing that was found may be lost, and no fault be added."""
+    if not after.in_forward.keys() <= before.in_forward.keys():
+        return False
+    if finding.code in IN_FORWARD:
+        is_cleared = after.in_forward[_mismatch(finding)] < before.in_forward[_mismatch(finding)]
+        return is_cleared and after.broken <= before.broken
     is_gone = after.named.isdisjoint((finding.code, named.key) for named in finding.keys)
     is_harmless = before.read <= after.read and after.faults <= before.faults and after.broken <= before.broken
     # A square weight is read both before and after it is transposed.
@@ -93,6 +109,8 @@ def _clears(finding: Finding, before: _Outcome, after: _Outcome) -> bool:
 def _remedies(finding: Finding, record: Record) -> Iterator[Iterator[Fix]]:
     """There are two only where the checkpoint does not tell which is right."""
     requests, cause = [site for site in finding.sites if isinstance(site, Request)], finding.cause
+    if isinstance(cause, Failure):
+        yield from operation_remedies(finding.code, cause.steps)
     if not requests or any(site.code.module.invocation or site.code.body.broken for site in requests[0].chain()):
         return
     first = requests[0]

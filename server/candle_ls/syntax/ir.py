@@ -89,6 +89,7 @@ class Binary(Located):
     operator: str
     left: Expr
     right: Expr
+    operator_start: int = -1  # if it is written out
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -327,7 +327,8 @@ class Lowerer:
         operator = text_of(field("operator"))
         if operator == "..":  # it was respelled
             return ir.Range(self.expr(field("left")), self.expr(field("right")), False)
-        return ir.Binary(*self.span(node), operator, self.expr(field("left")), self.expr(field("right")))
+        left, right, sign = self.expr(field("left")), self.expr(field("right")), field("operator")
+        return ir.Binary(*self.span(node), operator, left, right, self.span(sign)[0] if sign else -1)
 
     def _assignment(self, node: Node) -> ir.Expr:
         field = node.child_by_field_name

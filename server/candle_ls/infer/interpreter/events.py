@@ -199,6 +199,7 @@ class Evaluated(NamedTuple):
     """An expression gave tensors, or something unknown that may be one."""
 
     value: Value
+    is_wrapped: bool = False  # in a `Result` or an `Option`
 
 
 class Bound(NamedTuple):

@@ -32,7 +32,7 @@ def _expression(rule: Rule) -> Rule:
     def noting(frame: Frame, node: ir.Located) -> Value:
         value = rule(frame, node)
         if (shown := _shown(frame, value)) is not None:
-            frame.note(node, Evaluated(shown))
+            frame.note(node, Evaluated(shown, type(value) is Maybe))
         return value
 
     return noting
@@ -43,7 +43,7 @@ def _name(rule: Rule) -> Rule:
         value = rule(frame, node)
         if node.end >= 0 and (shown := _shown(frame, value)) is not None:
             name = node.name if isinstance(node, ir.Field) else frame.code.body.names[node.slot]
-            frame.note(ir.Located(node.end - len(name.encode()), node.end), Evaluated(shown))
+            frame.note(ir.Located(node.end - len(name.encode()), node.end), Evaluated(shown, type(value) is Maybe))
         return value
 
     return noting
