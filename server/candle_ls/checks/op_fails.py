@@ -7,11 +7,12 @@ from ..analysis.forward.shapes import TraceShapes
 from ..analysis.forward.trace import Scenario
 from ..analysis.recording.record import node_spot
 from ..analysis.views.sites import is_own
-from ..infer import CONFIG, COUNTER, OPAQUE, Decision, Fault, Invocation, Size, Tensor, show
+from ..infer import CONFIG, COUNTER, LOADS, OPAQUE, PROBE, Decision, Fault, Invocation, Size, Tensor, conjuncts, show
 from ..infer import Failure as Ending
 from .finding import Finding, Note, Severity
 from .op_wording import OperationText
 
+_MAX_CONDITIONS = 2  # more often contradict each other in ways that are not seen
 _UNFINISHED = ("todo!", "unimplemented!", "unreachable!")
 
 
@@ -51,11 +52,12 @@ def _finding(text: OperationText, failure: Failure, fault: Fault, scenario: Scen
 
 
 def _circumstances(failure: Failure, scenario: Scenario) -> str | None:
-    """Empty for a failure that is certain, and None where the condition is nothing that the user could choose."""
+    """Empty for a failure that is certain. None where nothing says that the run can get there."""
     condition, tried = failure.condition, scenario.tried
     parts = []
     if isinstance(condition, Decision):
-        if not condition.flags & CONFIG or condition.flags & (OPAQUE | COUNTER):
+        is_a_setting = condition.flags & CONFIG and not condition.flags & (OPAQUE | COUNTER | LOADS | PROBE)
+        if not is_a_setting or len(conjuncts(condition)) > _MAX_CONDITIONS:
             return None
         parts.append(f" when `{show(condition)}`")
     if tried and tried.has_past:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from ..analysis.forward.digests import equalities_in
-from ..analysis.forward.failures import Step
+from ..analysis.forward.failures import Failure, Step
 from ..analysis.forward.shapes import TraceShapes
 from ..analysis.forward.trace import Call, Scenario
 from ..infer import (
     GIVEN_DTYPE,
+    VOLATILE,
     Called,
     GuardedEvent,
     Input,
@@ -16,8 +17,8 @@ from ..infer import (
     Operated,
     Size,
     Symbol,
+    Tensor,
     add,
-    is_integer,
     leaves_of,
     rewritten,
     sizes,
@@ -37,22 +38,23 @@ def narrow_operations(shapes: TraceShapes) -> Iterator[Finding]:
             unless: str | Symbol | None
             if _is_dtype(need):
                 kind, subject, unless = "dtype", "the builder", dtypes.require(need)
-            elif size := _must_be_one(need, scenario):
+            elif size := _must_be_one(need, scenario, noted):
                 kind, subject, unless = "layout" if need.relation == "<=" else "shape", size.text, size
             else:
                 continue
-            if unless is not None and subject not in said and not _is_special_path(call, noted, unless):
+            if unless is not None and subject not in said and not _is_special_path(call, noted, kind, unless):
                 said.add(subject)
-                yield _finding(OperationText(shapes, _steps(call, noted)), kind, unless)
+                yield _finding(shapes, _steps(call, noted), kind, unless)
 
 
-def _finding(text: OperationText, kind: str, unless: str | Symbol) -> Finding:
+def _finding(shapes: TraceShapes, steps: tuple[Step, ...], kind: str, unless: str | Symbol) -> Finding:
+    text = OperationText(shapes, steps)
     start = f"{text.subject} on {text.operands()}"
     if isinstance(unless, str):
         message = f"{start} fails unless the builder is {unless}"
     else:
         message = f"{start} needs `{text.size(unless)} == 1`"
-    return Finding(f"op-{kind}", "information", message, text.spot, notes=text.way())
+    return Finding(f"op-{kind}", "information", message, text.spot, cause=Failure(steps, True), notes=text.way())
 
 
 def _needs_in_order(scenario: Scenario) -> Iterator[tuple[Call, GuardedEvent, Need]]:
@@ -75,9 +77,11 @@ def _steps(call: Call, noted: GuardedEvent) -> tuple[Step, ...]:
     return Step(call, noted), *(Step(inner.caller, inner.site) for inner in call.chain() if inner.caller)
 
 
-def _is_special_path(call: Call, noted: GuardedEvent, subject: str | Symbol) -> bool:
-    """The code has tested the size or a dtype on the way, so it may have ruled the other cases out."""
+def _is_special_path(call: Call, noted: GuardedEvent, kind: str, subject: str | Symbol) -> bool:
+    """The code has tested the size, a dtype or the layout on the way, so it may have ruled the other cases out."""
     leaves = [leaf for _, step in _steps(call, noted) for part in step.guard for leaf in leaves_of(part)]
+    if kind == "layout" and any(leaf.flags & VOLATILE for leaf in leaves):
+        return True
     if isinstance(subject, str):
         return any(leaf.type == GIVEN_DTYPE.type for leaf in leaves)
     return any(symbol == subject for symbol, _ in call.equalities | equalities_in(noted.guard))
@@ -114,7 +118,7 @@ def _first_tensor(scenario: Scenario) -> str | None:
     return scenario.tried.tensors[0] if scenario.tried else None
 
 
-def _must_be_one(need: Need, scenario: Scenario) -> Symbol | None:
+def _must_be_one(need: Need, scenario: Scenario, noted: GuardedEvent) -> Symbol | None:
     """An open size with which the need is met if it is 1, and otherwise never, or only by chance."""
     left, relation, right = need
     assert not isinstance(left, str) and not isinstance(right, str)
@@ -124,7 +128,7 @@ def _must_be_one(need: Need, scenario: Scenario) -> Symbol | None:
             continue
         if _is_met(_with(need, leaf, add(leaf, 1)), leaves) is False:
             return leaf
-        if relation == "broadcasts" and leaf in (left, right) and _is_fixed(right if leaf == left else left):
+        if relation == "broadcasts" and leaf in (left, right) and _is_misaligned(leaf, noted):
             return leaf
     return None
 
@@ -138,8 +142,10 @@ def _is_free(leaf: Symbol, scenario: Scenario, relation: str) -> bool:
     return leaf.axis == 0 or (leaf.axis == 1 and relation == "<=")
 
 
-def _is_fixed(size: Size) -> bool:
-    return all(isinstance(leaf, Input) and not is_integer(leaf) for leaf in leaves_of(size))
+def _is_misaligned(leaf: Symbol, noted: GuardedEvent) -> bool:
+    """Both operands of a broadcast have the size, but not on the same axis."""
+    operands = noted.event.operands if isinstance(noted.event, Operated) else ()
+    return sum(isinstance(one, Tensor) and isinstance(one.shape, tuple) and leaf in one.shape for one in operands) > 1
 
 
 def _with(need: Need, leaf: Symbol, size: Size) -> tuple[Size, str, Size]:

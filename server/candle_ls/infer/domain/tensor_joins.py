@@ -9,7 +9,7 @@ from .dimensions import Size, polynomial, subtract
 from .rewriting import factors_in, rewritten
 from .rust_types import USIZE
 from .sizes import HOLE, NO_RANK, is_hole
-from .symbols import LOADS, PROBE, Either, Scalar, Symbol, Widened
+from .symbols import LOADS, PROBE, VOLATILE, Either, Scalar, Symbol, Widened
 from .values import Shape, Strides, Tensor
 
 _MAX_CASES_SIZE = 40  # operators and operands in a size that depends on conditions
@@ -28,7 +28,7 @@ def join_tensors(condition: Decision, then: Tensor, otherwise: Tensor) -> Tensor
         shape = ours
     elif isinstance(ours, tuple) and isinstance(theirs, tuple) and len(ours) == len(theirs):
         shape = tuple([_join_sizes(condition, a, b) for a, b in zip(ours, theirs, strict=True)])
-    elif NO_RANK not in (ours, theirs):
+    elif NO_RANK not in (ours, theirs) and not condition.flags & VOLATILE:  # no later test can tell those apart
         return None
     dtype = then.dtype
     if then.dtype is None or otherwise.dtype is None:

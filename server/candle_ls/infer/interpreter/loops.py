@@ -35,7 +35,7 @@ from ..domain.symbols import (
 from ..domain.values import Captured, Choice, Ref, Repeated, Seq, Shared, Value, Values, flags_of, refs_in, walk
 from ..limits import MAX_IDLE_STEPS, MAX_ITEMS, MAX_OPEN_EXITS, MAX_PASSES, MAX_TENSOR_LOOP_STEPS, MAX_WIDENINGS
 from ..resolve.inference import type_of
-from .events import Called, Evaluated, Pass, Read
+from .events import Called, Evaluated, Pass, Read, Requirement
 from .focus import apply_passes, focus, unfocus
 from .frame import ESCAPED, Diverged, Frame, Slots, Snapshot
 from .places import escape, forget, forgotten, note_lost, reachable
@@ -267,12 +267,20 @@ def _run_widened(frame: Frame, loop: Loop, index: LoopIndex, body: Body) -> None
             _finish_widened(frame, loop, index, before, list(pairs))
             apply_passes(frame, index, focused, are_all_run=not leaves_early)
             return
+        if frame.evaluator.follows_tensors and _is_certain_to_fail(frame.requirements[before.requirements :], before):
+            _finish_widened(frame, loop, index, before, list(pairs))
+            frame.slots.update(widened)
+            return  # a wider state would hide the failure
         leaves_early |= must_guard
         frame.restore(before)
         frame.slots.update(widened)
         for slot, pair in pairs.items():
             _let_go(frame, loop, pair, widened[slot])
     _give_up(frame, loop)
+
+
+def _is_certain_to_fail(requirements: list[Requirement], before: Snapshot) -> bool:
+    return any(needed.guard == before.guard and truth(needed.condition) is False for needed in requirements)
 
 
 def _widened(frame: Frame, slot: int, before: Value, after: Value, identity: object) -> Value:
@@ -299,8 +307,9 @@ def _give_up(frame: Frame, loop: Loop) -> None:
 
 def _finish_widened(frame: Frame, loop: Loop, index: LoopIndex, before: Snapshot, changed: list[int]) -> None:
     frame.slots.update({slot: before.slots[slot] for slot in changed})
-    runs, own = conjuncts(is_not_empty(index)), frame.requirements[before.requirements :]
-    frame.requirements[before.requirements :] = [needed._replace(guard=needed.guard + runs) for needed in own]
+    if not frame.evaluator.follows_tensors:
+        runs, own = conjuncts(is_not_empty(index)), frame.requirements[before.requirements :]
+        frame.requirements[before.requirements :] = [needed._replace(guard=needed.guard + runs) for needed in own]
     _append_all(frame, loop, index, before)
     for slot in loop.appended if len(frame.exits) > before.exits else ():
         frame.slots[slot] = unknown_list(frame, loop.node, frame.slots[slot])

@@ -74,8 +74,8 @@ def binary(frame: Frame, node: ir.Binary) -> Value:
     if isinstance(left, Pending) or isinstance(right, Pending):
         left, right = settled_as(frame, node, left, type_of(right)), settled_as(frame, node, right, type_of(left))
     note_operands(frame, left, right)
-    if isinstance(answer := _by_the_library(frame, node, "size", "==" if sign == "!=" else sign, left, right), bool):
-        return not answer if sign == "!=" else answer
+    if (answer := _by_the_library(frame, node, "size", "==" if sign == "!=" else sign, left, right)) is not None:
+        return negate(as_condition(answer)) if sign == "!=" else answer
     if sign in ("==", "!="):
         are_equal = equality(frame, node, left, right)
         return are_equal if sign == "==" else negate(are_equal)

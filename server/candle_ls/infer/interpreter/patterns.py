@@ -12,6 +12,7 @@ from ..domain.conditions import Condition, conj, disj, either, negate
 from ..domain.containers import length_of
 from ..domain.dimensions import subtract
 from ..domain.documents import as_variant
+from ..domain.joins import map_choices
 from ..domain.rust_types import Type
 from ..domain.symbols import OPAQUE, Symbol, Unknown
 from ..domain.values import BuiltinRef, Choice, Constructor, Json, Maybe, Range, Step, Struct, Value
@@ -138,7 +139,9 @@ def _tuple(subject: _Subject, items: list[ir.Pattern]) -> Condition:
 
 def _slice(subject: _Subject, items: list[ir.Pattern]) -> Condition:
     rest, length = _rest_at(items), length_of(subject.value)
-    fits = subject.frame.simplify(equals(length, rest) if rest == len(items) else ordered(">=", length, len(items) - 1))
+    lengths = map_choices(length_of, subject.value)  # so that each alternative of a list is decided on its own
+    fits = equals(lengths, rest) if rest == len(items) else ordered(">=", lengths, len(items) - 1)
+    fits = subject.frame.simplify(fits)
     if fits is False:
         return False
     conditions: list[Condition] = [fits]

@@ -1,7 +1,10 @@
 """The code's own arithmetic on sizes, in the canonical form that the operations use, so that the two agree."""
 
 from ...domain import sizes
+from ...domain.arithmetic import are_equal
+from ...domain.conditions import negate
 from ...domain.dimensions import Size
+from ...domain.extents import InputSize
 from ...domain.numbers import Usize
 from ...domain.rewriting import ON_SIZES, is_unsigned, rounded
 from ...domain.symbols import SPECULATIVE_SHIFT, Cast, Symbol, leaves_of
@@ -56,16 +59,25 @@ def _method(call: BuiltinCall, *numbers: Value) -> Value | None:
 
 @BUILTINS.method("size", "==", "<", "<=", ">", ">=")
 def _comparison(call: BuiltinCall, left: Value, right: Value) -> Value | None:
-    """Only where the answer is the same for all sizes."""
     pair = _as_sizes(left, right)
     if pair is None:
         return None
     (a, b), positive = pair, _positive(call.frame)
+    positive.update(one for one in pair if isinstance(one, InputSize) and not one.is_past)
     if call.name == "==":
         return sizes.equal(a, b, positive)
     if call.name.startswith(">"):
         a, b = b, a
-    return sizes.at_most(a if call.name.endswith("=") else sizes.add(a, 1), b, positive)
+    if not call.name.endswith("="):
+        a = sizes.add(a, 1)
+    # Tests of one size against 1 become the same test, so that no path takes both `n > 1` and `n == 1`.
+    if b == 1 and a in positive:
+        return are_equal(a, 1)
+    if a == 2 and b in positive:
+        return negate(are_equal(b, 1))
+    if sizes.subtract(a, 1) in positive and b == 2:
+        return are_equal(sizes.subtract(a, 1), 1)
+    return sizes.at_most(a, b, positive)
 
 
 @BUILTINS.method("size", "as")
