@@ -65,7 +65,7 @@ class _Flattener:
         if self._left < 0:
             lost = Lost(f"the analysis stops after {MAX_EVENTS:,} calls and reads", None)
             record.requests, record.visits = [], []
-            record.events = {Lost: [Seen(top, invocation.events[0].node, lost, (), (), 0, True)]}
+            record.events = {Lost: [Seen(top, invocation.events[0].node, lost, True, (), 0, True)]}
             return record
         record.always_fails, record.failure = invocation.outcome.succeeds is False, invocation.failure
         if record.world.is_bound:
@@ -115,7 +115,7 @@ class _Flattener:
         else:
             is_open = self._open(visit.guard + own)
         position, is_reached = len(record.requests), is_open is not False
-        seen = Seen(visit, node, event, conjuncts(is_open), visit.loops + loops, position, is_reached)
+        seen = Seen(visit, node, event, is_open, visit.loops + loops, position, is_reached)
         record.events.setdefault(type(event), []).append(seen)
         if isinstance(event, Probe) and event.root.backing == "varmap":
             self._answer_for_varmap(record.seen(Probe)[-1])

@@ -25,6 +25,7 @@ from ...infer import (
     Value,
     World,
     builders_in,
+    conjuncts,
     refs_in,
 )
 from ...project.definitions import Code, Declared, Function, Place
@@ -166,10 +167,15 @@ class Seen(Site, Generic[E]):
     """Any other event."""
 
     event: E
-    guard: Guard
+    condition: Condition  # under which it happens, without what the checkpoint has answered
     loops: Loops
     position: int  # the number of requests before it
     is_reached: bool
+
+    @property
+    def guard(self) -> Guard:
+        """Splitting a condition is slow, and few events need it."""
+        return conjuncts(self.condition)
 
 
 @dataclass(eq=False)
