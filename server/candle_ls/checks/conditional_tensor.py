@@ -31,7 +31,7 @@ _FALLBACK = "whether an earlier load fails"
 
 
 def conditional_tensors(record: Record) -> Iterator[Finding]:
-    groups: dict[object, tuple[Site, str, dict[str, None], list[Request]]] = {}
+    groups: dict[object, tuple[Site, str, dict[Key, None], Request]] = {}
     places: dict[tuple[object, object, Atom], tuple[Site, str] | None] = {}
     for key, request, site, atom in _open_tests(record):
         test = site.visit, site.node, atom
@@ -39,12 +39,12 @@ def conditional_tensors(record: Record) -> Iterator[Finding]:
             decider = _decider(atom)
             places[test] = (own_site(origin_of(site, subject_of(atom))), decider) if decider else None
         if found := places[test]:
-            _, _, keys, requests = groups.setdefault((found[0].code, found[1]), (*found, {}, []))
-            keys[show_key(key)] = None
-            requests.append(request)
-    for site, decider, keys, requests in groups.values():
+            _, _, decided, _ = groups.setdefault((found[0].code, found[1]), (*found, {}, request))
+            decided[key] = None
+    for site, decider, decided, first in groups.values():
+        keys = dict.fromkeys(map(show_key, decided))
         message = f"{listed(keys)} {'depends' if len(keys) == 1 else 'depend'} on {decider}"
-        yield Finding(CODE, "information", message, site.spot, list(map(Named, keys)), requests[:1])
+        yield Finding(CODE, "information", message, site.spot, list(map(Named, keys)), [first])
     yield from _idle_probes(record)
 
 
