@@ -15,7 +15,7 @@ Level = Literal["off", "hint", "information", "warning", "error"]
 CODES = (
     *("config-named", "conditional-tensor", "unresolved-key", "missing-tensor", "shape-mismatch", "unused-tensor"),
     *("config-field", "duplicate-key", "empty-varmap", "untracked-var", "unverified", "load-fails"),
-    *("op-shape", "op-dtype", "op-layout"),
+    *("op-shape", "op-dtype", "op-layout", "no-gradient"),
 )
 
 

@@ -1,6 +1,6 @@
 """What a rule reports."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -71,8 +71,8 @@ def _folded(column: tuple[str, ...]) -> str:
     return column[0] if len(set(column)) == 1 else f"{{{numbers_text(int(one[:30]) for one in column).strip('[]')}}}"
 
 
-def listed(keys: Iterable[str]) -> str:
-    texts = [f"`{key}`" for key in folded(keys)]
+def listed(keys: Iterable[str], quote: Callable[[str], str] = "`{}`".format) -> str:
+    texts = [quote(key) for key in folded(keys)]
     if len(texts) > _MAX_LISTED:
         texts[_MAX_LISTED - 1 :] = ["others"]
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 from ..analysis.forward.shapes import TraceShapes
 from ..analysis.recording.record import Record
 from .finding import Finding
+from .no_gradient import lost_gradients
 from .op_fails import failing_operations
 from .op_needs import narrow_operations
 
@@ -24,7 +25,7 @@ def _findings(shapes: TraceShapes) -> list[Finding]:
     has_error = any(finding.severity == "error" for finding in failures)
     taken = {finding.spot for finding in failures}
     needs = [] if has_error else [finding for finding in narrow_operations(shapes) if finding.spot not in taken]
-    return [*failures, *needs]
+    return [*failures, *needs, *(() if has_error else lost_gradients(shapes))]
 
 
 def _is_unfinished(shapes: TraceShapes) -> bool:

@@ -70,7 +70,7 @@ def _loader_hover(workspace: Workspace, module: Module, offset: int) -> Hover | 
             place, title = function.place(*span), _name_of(function, node)
             if node in usage.loads:
                 callers = [_Caller(one.record, one.site, f"**{plain(title)}**", one.shown) for one in usage.loads[node]]
-                return Hover(place, _callers_text(callers))
+                return Hover(place, "\n\n".join(filter(None, [_callers_text(callers), _learning_text(callers)])))
             if node in usage.variables:
                 return Hover(place, _variable_text(usage.variables[node]))
             return _builder_hover(place, title, usage.builders[node])
@@ -138,6 +138,17 @@ def _callers_text(callers: list[_Caller]) -> str:
     named = " or ".join(map(code, others[:_MAX_OTHER_CALLERS]))
     more = f", and {len(others) - _MAX_OTHER_CALLERS} more" if len(others) > _MAX_OTHER_CALLERS else ""
     return f"{_section(*shown)}\n\nOther callers read {named}{more}."
+
+
+def _learning_text(callers: list[_Caller]) -> str:
+    record = next((caller.record for caller in callers if caller.record.trains), None)
+    if record is None:
+        return ""
+    from .learning_hover import learning_of_requests  # hover in other programs does not pay for the import
+
+    return learning_of_requests(
+        record, [one for caller in callers if caller.record is record for one in caller.requests]
+    )
 
 
 def _key_not_in(keys: set[str], caller: _Caller) -> str | None:

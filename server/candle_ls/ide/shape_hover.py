@@ -10,6 +10,7 @@ from ..infer import Size, Tensor, is_hole
 from ..project.definitions import Function, Place
 from ..syntax import ir
 from .escape import code, code_cell, plain
+from .learning_hover import learning_of_call
 
 _MAX_LISTED = 8
 _MAX_SOURCE = 48  # characters of the code that a size comes from
@@ -27,6 +28,7 @@ def tensor_hover(workspace: Workspace, function: Function, offset: int) -> tuple
                 _values_text(values),
                 _origins_text(shapes, most_telling(sightings)),
                 _advice(values, sightings),
+                learning_of_call(whole, function, sightings[0].noted.node),
             ]
             return function.place(start, end), "\n\n".join(filter(None, sections))
     return None

@@ -24,6 +24,8 @@ from .domain.dimensions import Dim, Size, add, from_polynomial, multiply, polyno
 from .domain.display import show
 from .domain.documents import Format, object_of, parse_json
 from .domain.extents import Extent, InputSize
+from .domain.gradient_states import Gradient, Source, Stop, Written, source_of
+from .domain.gradient_values import gradient_of
 from .domain.keys import fits, has_rank, indices_of, members_of, pattern_of
 from .domain.module_paths import ModulePath, common_path, module_path
 from .domain.rewriting import factors_in, is_arithmetic, rewritten
@@ -34,6 +36,7 @@ from .domain.symbols import (
     CONFIG,
     COUNTER,
     HAS_TENSOR,
+    HAS_VARIABLE,
     INDEX,
     LOADS,
     OPAQUE,
@@ -88,6 +91,7 @@ from .domain.values import (
 from .interpreter.builtins import Library
 from .interpreter.evaluator import Evaluator
 from .interpreter.events import (
+    AllVars,
     Assigned,
     Bound,
     Called,
@@ -99,7 +103,9 @@ from .interpreter.events import (
     Event,
     Failure,
     GuardedEvent,
+    Held,
     Invocation,
+    Learning,
     Loops,
     Lost,
     Obstacle,
@@ -136,6 +142,7 @@ __all__ = [
     "GIVEN",
     "GIVEN_DTYPE",
     "HAS_TENSOR",
+    "HAS_VARIABLE",
     "HOLE",
     "INDEX",
     "LIBRARY",
@@ -145,6 +152,7 @@ __all__ = [
     "PROBE",
     "USIZE",
     "VOLATILE",
+    "AllVars",
     "Assigned",
     "Atom",
     "Bound",
@@ -168,10 +176,12 @@ __all__ = [
     "Fault",
     "Format",
     "FunctionRef",
+    "Gradient",
     "Guard",
     "GuardedEvent",
     "Happens",
     "Has",
+    "Held",
     "Input",
     "InputSize",
     "Invocation",
@@ -182,6 +192,7 @@ __all__ = [
     "Json",
     "Key",
     "Label",
+    "Learning",
     "Loads",
     "LoopIndex",
     "Loops",
@@ -216,8 +227,10 @@ __all__ = [
     "Seq",
     "Shape",
     "Size",
+    "Source",
     "SourceFile",
     "StatedInput",
+    "Stop",
     "Struct",
     "Symbol",
     "Table",
@@ -231,6 +244,7 @@ __all__ = [
     "Value",
     "Widened",
     "World",
+    "Written",
     "add",
     "as_items",
     "as_shape",
@@ -254,6 +268,7 @@ __all__ = [
     "forward_library",
     "from_polynomial",
     "given",
+    "gradient_of",
     "has_rank",
     "holds",
     "hole_text",
@@ -286,6 +301,7 @@ __all__ = [
     "show",
     "show_key",
     "sizes",
+    "source_of",
     "subtract",
     "sum_of",
     "truth",

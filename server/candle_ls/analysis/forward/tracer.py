@@ -48,6 +48,8 @@ class Tracer:
             world = replace(world, dtype=binding.dtype, inputs=binding.inputs, is_thorough=False)
         if self.marks_weights:
             world = replace(world, marks_weights=True)
+        if record.trains:
+            world = replace(world, trains=True)
         return self._traced(record.entry, binding, world)
 
     def of_function(self, function: Function) -> TraceShapes:

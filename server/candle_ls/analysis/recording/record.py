@@ -22,6 +22,7 @@ from ...infer import (
     Probe,
     Read,
     Root,
+    Training,
     Value,
     World,
     builders_in,
@@ -208,6 +209,10 @@ class Record:
     @property
     def name(self) -> str:
         return "::".join(self.entry.path[1:])
+
+    @property
+    def trains(self) -> bool:
+        return any(seen.event.action in ("optimizer", "all_vars") for seen in self.seen(Training))
 
     @property
     def was_given_up(self) -> bool:

@@ -69,7 +69,7 @@ class Substitution:
             dtype = self.key(dtype)
         if isinstance(strides, tuple):
             strides = tuple(map(self.size, strides))
-        return Tensor(shape, tensor.variable, tensor.is_var, dtype, strides, tensor.device, module=tensor.module)
+        return evolve(tensor, shape=shape, dtype=dtype, strides=strides, contents=None)
 
     def _builder(self, builder: Builder) -> Builder:
         prefix = None if builder.prefix is None else self.key(builder.prefix)

@@ -33,8 +33,9 @@ UNSETTLED = 1 << 12  # a literal or a conversion that waits for its type
 HAS_TENSOR = 1 << 13
 HAS_FOCUS = 1 << 14  # a list of which a loop has singled out one item
 TENTATIVE = 1 << 15  # an input whose rank is being tried
+FROM_VARIABLES = 1 << 16  # the result of a call that was given something with a gradient
 # From here on there is one bit for each enclosing loop that has a known range and is tried as a family.
-SPECULATIVE_SHIFT = 16
+SPECULATIVE_SHIFT = 17
 
 # How tightly Rust's operators bind.
 EITHER, OR, AND, COMPARISON, SUM, PRODUCT, CAST, UNARY, ATOMIC = 0, 1, 2, 3, 8, 9, 10, 11, 12

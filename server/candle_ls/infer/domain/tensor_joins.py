@@ -6,6 +6,7 @@ from .arithmetic import condition_of
 from .atoms import Is
 from .conditions import Decision, Guard, conjuncts, negate, under
 from .dimensions import Size, polynomial, subtract
+from .gradient_states import joined
 from .rewriting import factors_in, rewritten
 from .rust_types import USIZE
 from .sizes import HOLE, NO_RANK, is_hole
@@ -87,7 +88,8 @@ def _with_common_parts(a: Tensor, b: Tensor, shape: Shape | Symbol, dtype: str |
         strides = "standard"
     variable = a.variable if a.variable == b.variable else None
     device, module = a.device if a.device == b.device else None, a.module if a.module == b.module else None
-    return Tensor(shape, variable, a.is_var and b.is_var, dtype, strides, device, module=module)
+    gradient = joined(a.gradient, b.gradient)
+    return Tensor(shape, variable, a.is_var and b.is_var, dtype, strides, device, module=module, gradient=gradient)
 
 
 def cases_of(tensor: Tensor, guard: Guard, most: int = _MAX_CASES) -> list[Tensor]:

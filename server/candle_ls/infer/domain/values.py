@@ -13,6 +13,7 @@ from ...project.definitions import Adt, Code, Function
 from ...syntax import ir
 from .conditions import Condition, Decision
 from .dimensions import Size
+from .gradient_states import Gradient
 from .immutable import Immutable, immutable
 from .numbers import Float
 from .rust_types import Generics, Type
@@ -497,6 +498,7 @@ class Contents(NamedTuple):
 
     largest: int | None = None  # of the indices in it, which it does hold
     numbers: int | None = None  # how many it has, where that is fewer than its shape asks for
+    is_quantized: bool = False  # it is in blocks of few bits, and not in floats
 
 
 @immutable
@@ -512,6 +514,7 @@ class Tensor(Compound):
     device: str | None = None  # "cpu", "cuda" or "metal"
     contents: Contents | None = None
     module: tuple[str, ...] | None = None  # of a weight, in a world that marks them
+    gradient: Gradient | None = None  # only in a program that trains
 
     @property
     def symbols(self) -> tuple[object, ...]:

@@ -12,9 +12,10 @@ from ..domain.atoms import Atom
 from ..domain.conditions import Condition, Guard, conj, disj, negate
 from ..domain.dimensions import Size
 from ..domain.documents import Format
+from ..domain.gradient_states import CONSTANT, Gradient, Source, Written
 from ..domain.rust_types import Generics
 from ..domain.symbols import LoopIndex, Symbol
-from ..domain.text import Key
+from ..domain.text import Key, pieces_of
 from ..domain.values import Builder, Closure, Json, Origin, ParseSite, Root, Shape, SourceFile, Value, Values
 from ..operations.outcome import Fault, Need
 
@@ -59,6 +60,7 @@ class World:
     dtype: str | None = None  # of the builder that the entry is given
     inputs: tuple[StatedInput, ...] = ()
     marks_weights: bool = False  # with their modules, at the price of fewer calls that are alike
+    trains: bool = False  # so tensors carry their gradient states
     config_texts: frozenset[tuple[Value, ConfigFile]] = frozenset()  # unknown texts that are known to be a config's
 
     @property
@@ -114,6 +116,12 @@ class Read:
     dimensions: tuple[str, ...] = ()  # the constructor's expression for each
     other_names: tuple[str, ...] = ()  # of its leaf, which candle-nn takes where the builder has one instead
     guessed_for: str | None = None  # the candle-nn whose source is absent, so that the catalog may not hold
+
+    @property
+    def is_statistic(self) -> bool:
+        """A running statistic of a norm, which a VarMap holds although it never has a gradient."""
+        last = pieces_of(self.key)[-1]
+        return isinstance(last, str) and last.endswith(("running_mean", "running_var"))
 
 
 class Probe(NamedTuple):
@@ -232,6 +240,24 @@ class Unfollowed(NamedTuple):
     name: str
 
 
+class AllVars(NamedTuple):
+    """The variables that a VarMap has at one call of `all_vars`."""
+
+    root: Root
+    call: Written
+
+
+Held = frozenset[Source | AllVars]  # the variables of an optimizer
+
+
+class Learning(NamedTuple):
+    """Something that decides which variables learn."""
+
+    action: Literal["snapshot", "optimizer", "backward", "step", "set"]
+    gradient: Gradient = CONSTANT  # of the loss, or of the variable that is set
+    held: Held | None = None  # None if it is not known
+
+
 class Tried(NamedTuple):
     """From here on, the calls are those of one method of a model, with open inputs."""
 
@@ -323,7 +349,7 @@ class Called(NamedTuple):
 
 
 LoadingEvent = Read | Probe | Prefix | Lost | Doubt | RootMade | Saved | Training | ConfigRead | UntypedParse
-TensorEvent = Evaluated | Bound | Assigned | Operated | Unfollowed | Tried
+TensorEvent = Evaluated | Bound | Assigned | Operated | Unfollowed | Learning | Tried
 Event = LoadingEvent | TensorEvent | Called
 
 

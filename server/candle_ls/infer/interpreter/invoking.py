@@ -4,6 +4,8 @@ from attrs import evolve
 
 from ...project.definitions import Code
 from ...syntax import ir
+from ..domain.gradient_states import Written
+from ..domain.gradient_values import placed_at
 from ..domain.rust_types import Generics
 from ..domain.substitution import Substitution
 from ..domain.symbols import HAS_REFS, VOLATILE, Symbol, Unknown
@@ -56,6 +58,8 @@ def invoke(
     if flags_of(outcome.value) & VOLATILE or (outcome.cells and flags_of(outcome.cells) & VOLATILE):
         outcome = _asked_anew(frame, outcome, (args, cells, closure or ()))
     value = take_back(frame, lent, outcome, propagates) if lent or outcome.cells else outcome.value
+    if evaluator.world.trains and (owns := frame.crate.project.owns)(frame.code.module) and not owns(code.module):
+        value = placed_at(Written(frame.code, node.start, node.end), value, args)
     if outcome.is_fallible:
         return Maybe(outcome.succeeds, value, True)
     frame.require(outcome.succeeds, panics=True)

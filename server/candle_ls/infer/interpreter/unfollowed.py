@@ -2,8 +2,9 @@
 
 from ..domain.atoms import Happens
 from ..domain.conditions import holds
+from ..domain.gradient_values import may_lead_to_variables
 from ..domain.rust_types import Type
-from ..domain.symbols import HAS_BUILDER, HAS_TENSOR, OPAQUE, VOLATILE, Unknown, refuse_speculation
+from ..domain.symbols import FROM_VARIABLES, HAS_BUILDER, HAS_TENSOR, OPAQUE, VOLATILE, Unknown, refuse_speculation
 from ..domain.text import Text
 from ..domain.values import Closure, Value, Values, flags_of
 from ..resolve.types import TENSORS
@@ -39,12 +40,15 @@ def unknown_result(call: BuiltinCall, args: Values, returns: Type | None) -> Val
     frame = call.frame
     refuse_speculation(*(arg for arg in args if isinstance(arg, Text)))  # the result may become a name
     identity = hash(reachable(frame, args)) if args else frame.fresh_identity()
+    is_tracked = frame.evaluator.world.trains and may_lead_to_variables(reachable(frame, args))
     forget(frame, args, f"a value that `{call.name}` may change")
     flags = flags_of(args) & VOLATILE if args else VOLATILE
     if frame.evaluator.follows_tensors and flags_of(args) & HAS_TENSOR:
         identity, flags = frame.fresh_identity(), VOLATILE  # tensors that look alike hold different values
         if returns is None or frame.evaluator.types.holds(returns) & TENSORS:
             frame.note(call.node, Unfollowed(call.name))
+    if is_tracked:
+        flags |= FROM_VARIABLES
     return instantiate(
         frame, Unknown(call.name, identity, (frame.code, call.node.start), True, flags, declared=returns)
     )

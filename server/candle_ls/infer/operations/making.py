@@ -1,5 +1,7 @@
 """Tensors that are made from a list of numbers or from a range."""
 
+from attrs import evolve
+
 from ..domain import sizes
 from ..domain.dimensions import Size
 from ..domain.numbers import Float
@@ -18,13 +20,13 @@ def from_values(flat: Tensor, shape: Value, version: Version) -> Applied:
     """`from_vec` and `from_slice`. Before 0.11.1 they compare the list's length only with a shape that has a `()`."""
     call, target = Call((flat, shape), version), as_target(shape)
     if target is None or not isinstance(flat.shape, tuple):
-        return Applied(Tensor(UNKNOWN.shape, flat.variable, flat.is_var, flat.dtype, "standard", flat.device))
+        return Applied(evolve(flat, shape=UNKNOWN.shape))
     is_checked = None in target or call.is_since(0, 11, 1)
     try:
         filled = fill_shape(call, target, flat.shape[0] if is_checked else HOLE, flat)
     except Refused as refused:
         return Applied(UNKNOWN, refused.fault)
-    return Applied(Tensor(filled, flat.variable, flat.is_var, flat.dtype, "standard", flat.device))
+    return Applied(evolve(flat, shape=filled))
 
 
 def range_length(start: Value, end: Value, step: Value) -> Size:

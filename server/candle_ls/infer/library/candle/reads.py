@@ -10,6 +10,7 @@ from ...domain.containers import as_size, items_of
 from ...domain.dimensions import Size
 from ...domain.display import as_scalar
 from ...domain.formatting import formatted
+from ...domain.gradient_states import CONSTANT, Gradient, of_variable, source_of
 from ...domain.keys import fits, has_rank, member_count, members_of, pattern_of
 from ...domain.module_paths import module_path
 from ...domain.rust_types import USIZE, Type
@@ -101,7 +102,18 @@ def request(frame: Frame, node: ir.Located, read: Read) -> tuple[Condition, Tens
     template = template_of(frame, read.builder)
     shape = shape if isinstance(shape, tuple) else NO_RANK  # so that the layers of a stack are equal
     module = module_path(show_key(key)) if frame.evaluator.world.marks_weights else None
-    return read.loads, Tensor(shape, variable, False, template.dtype, "standard", template.device, module=module)
+    gradient = _gradient_of(read) if frame.evaluator.world.trains else None
+    return read.loads, Tensor(
+        shape, variable, False, template.dtype, "standard", template.device, None, module, gradient
+    )
+
+
+def _gradient_of(read: Read) -> Gradient | None:
+    """A backend that is not known may hand out variables."""
+    root = read.builder.root
+    if root.backing == "varmap":
+        return CONSTANT if read.is_statistic else of_variable(source_of(root, read.key, read.shape))
+    return CONSTANT if root.backing in ("file", "zeros", "given") else None
 
 
 def template_of(frame: Frame, builder: Builder) -> Tensor:

@@ -13,6 +13,8 @@ from .roots import files_of
 from .tensors import MAKERS, made, tensor_shape
 
 BUILTINS = Builtins()
+OPTIMIZERS = [f"candle_nn::{kind}::{name}" for kind in ("AdamW", "SGD", "Optimizer") for name in ("new", "from_slice")]
+OPTIMIZERS.append("candle_nn::AdamW::new_lr")
 
 
 def _new_variable(call: BuiltinCall, shape: Shape | Symbol) -> Value:
@@ -75,13 +77,7 @@ def _touch(call: BuiltinCall, varmap: Builder, *args: Value) -> Value:
     return call.unknown()
 
 
-@BUILTINS.function(
-    "candle_nn::AdamW::new",
-    "candle_nn::AdamW::new_lr",
-    "candle_nn::SGD::new",
-    "candle_nn::Optimizer::new",
-    takes="whole",
-)
+@BUILTINS.function(*OPTIMIZERS, takes="whole")
 def _optimizer(call: BuiltinCall, variables: Value, settings: Value) -> Value:
     note_variables(call.frame, (variables,))
     call.frame.note(call.node, Training("optimizer", None))

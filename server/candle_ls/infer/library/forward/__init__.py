@@ -2,12 +2,12 @@
 
 from ...interpreter.table import Builtins
 from .. import LIBRARY
-from . import builders, makers, modules, operating, queries, size_arithmetic
+from . import builders, makers, modules, operating, optimizers, queries, size_arithmetic
 from .noting import AROUND_RULES
 from .open_models import enter
 
 _OWN = Builtins()
-_MODULES = (builders, makers, modules, operating, queries, size_arithmetic)
+_MODULES = (builders, makers, modules, operating, optimizers, queries, size_arithmetic)
 _OWN.add(entry for module in _MODULES for entry in module.BUILTINS.items())
 
 FORWARD_LIBRARY = LIBRARY._replace(

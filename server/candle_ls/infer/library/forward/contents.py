@@ -43,7 +43,7 @@ def with_contents(name: str, operands: Values, applied: Applied) -> Applied:
 def _with_operand(name: str, operands: Values, position: int, applied: Applied) -> Applied:
     tensor, result = operands[position], applied.value
     assert isinstance(tensor, Tensor) and tensor.contents
-    largest, count = tensor.contents
+    largest, count = tensor.contents.largest, tensor.contents.numbers
     if not isinstance(result, Tensor):
         return applied
     is_same_dtype = name == "to_dtype" and result.dtype == tensor.dtype

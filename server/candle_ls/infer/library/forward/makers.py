@@ -7,6 +7,7 @@ from ... import catalog
 from ...domain.arithmetic import is_integer
 from ...domain.containers import length_of
 from ...domain.dimensions import Size
+from ...domain.gradient_states import source_of
 from ...domain.numbers import Float
 from ...domain.rust_types import VEC, Type
 from ...domain.sizes import HOLE, NO_RANK
@@ -19,6 +20,7 @@ from ...interpreter.places import plain
 from ...interpreter.table import Builtins
 from ...operations.making import from_values, range_length
 from ...resolve.inference import type_of
+from .backward import as_data, detached, known_as_tensor, of_new_variable
 from .contents import counting_to, filled_with
 from .operands import as_tensor, device_of, dtype_of, operand
 from .operating import noted
@@ -32,14 +34,15 @@ def _of_both(*names: str) -> list[str]:
 
 
 def _made(call: BuiltinCall, shape: Shape | Symbol, dtype: str | Symbol | None, device: Value) -> Tensor:
-    tensor = Tensor(shape, dtype=dtype, strides="standard", device=device_of(call.frame, device))
+    tensor = as_data(call.frame, Tensor(shape, dtype=dtype, strides="standard", device=device_of(call.frame, device)))
     return _as_variable(call, tensor) if call.name.startswith(catalog.VAR) else tensor
 
 
 def _as_variable(call: BuiltinCall, tensor: Tensor) -> Tensor:
     identity = call.frame.code, call.node.start
     call.frame.note(call.node, Training("var", identity, shape=tensor.shape))
-    return Tensor(tensor.shape, identity, True, tensor.dtype, "standard", tensor.device)
+    gradient = of_new_variable(call, source_of(identity, None, tensor.shape), tensor)
+    return Tensor(tensor.shape, identity, True, tensor.dtype, "standard", tensor.device, gradient=gradient)
 
 
 def _shape(call: BuiltinCall, written: Value) -> Shape | Symbol:
@@ -112,15 +115,16 @@ def _range(call: BuiltinCall, start: Value, end: Value, *others: Value) -> Value
 @BUILTINS.function(f"{catalog.VAR}::from_tensor")
 def _from_tensor(call: BuiltinCall, value: Value) -> Value:
     """Of a variable it is that variable. Of any other tensor it is a copy."""
-    tensor = as_tensor(value)
+    tensor = known_as_tensor(call.frame, value)
     return ok(_as_variable(call, tensor) if tensor.variable is None else evolve(tensor, is_var=True))
 
 
 @BUILTINS.method("tensor", "as_tensor", "into_inner", "as_detached_tensor")
 def _as_tensor(call: BuiltinCall, value: Value) -> Value:
     tensor = as_tensor(value)
-    variable = None if call.name == "as_detached_tensor" else tensor.variable
-    return evolve(tensor, variable=variable, is_var=False)
+    if call.name != "as_detached_tensor":
+        return evolve(tensor, is_var=False)
+    return evolve(tensor, variable=None, is_var=False, gradient=tensor.gradient and detached(call, call.name, tensor))
 
 
 def _as_list(call: BuiltinCall, data: Value) -> Value:

@@ -4,12 +4,14 @@ from attrs import evolve
 
 from ....project.definitions import Adt
 from ...domain.rust_types import head_of
-from ...domain.values import BuiltinRef, Closure, FunctionRef, Maybe, Struct, Tensor, Value, ok
+from ...domain.symbols import Label
+from ...domain.values import BuiltinRef, Closure, Contents, FunctionRef, Maybe, Struct, Tensor, Value, ok
 from ...interpreter.builtins import BuiltinCall
 from ...interpreter.events import Unfollowed
 from ...interpreter.parts import opened
 from ...interpreter.table import Builtins
 from ...resolve.inference import type_of
+from .backward import as_data, known_as_tensor
 from .operands import UNKNOWN_TENSOR, as_tensor, device_of
 from .operating import operate
 from .weights import with_module
@@ -43,7 +45,7 @@ def _forward(call: BuiltinCall, module: Value, tensor: Value, train: Value | Non
     if head_of(owner) == _QMATMUL:
         weight = module.values[0] if isinstance(module, Struct) else UNKNOWN_TENSOR
         # A GGUF file may store the weight as floats, and then any strides will do.
-        return operate(call, "qmatmul", (evolve(as_tensor(tensor), strides=None), weight))
+        return operate(call, "qmatmul", (evolve(known_as_tensor(frame, tensor), strides=None), weight))
     if owner is None or not isinstance(owner.head, Adt):
         return _unfollowed(call) if head_of(owner) in (_MODULE, _MODULE_T) else None
     members = frame.evaluator.members
@@ -71,11 +73,13 @@ def _quantized_matrix(call: BuiltinCall, weight: Value) -> Value:
 
 @BUILTINS.function(f"{_QTENSOR}::quantize")
 def _quantize(call: BuiltinCall, tensor: Value, kind: Value) -> Value:
-    return ok(with_module(Tensor(as_tensor(tensor).shape), (tensor,)))
+    is_quantized = isinstance(kind, Label) and kind.name.rpartition("::")[2].startswith("Q")
+    made = Tensor(as_tensor(tensor).shape, contents=Contents(is_quantized=True) if is_quantized else None)
+    return ok(with_module(made, (tensor,)))
 
 
 @BUILTINS.method("tensor", "dequantize", "dequantize_f16")
 def _dequantize(call: BuiltinCall, tensor: Value, device: Value) -> Value:
     dtype = "f16" if call.name.endswith("f16") else "f32"
     made = Tensor(as_tensor(tensor).shape, dtype=dtype, strides="standard", device=device_of(call.frame, device))
-    return ok(with_module(made, (tensor,)))
+    return ok(with_module(as_data(call.frame, made), (tensor,)))

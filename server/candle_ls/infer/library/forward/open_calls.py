@@ -24,6 +24,7 @@ from ...interpreter.events import Bound, Tried, calls_under
 from ...interpreter.frame import Diverged, Frame
 from ...interpreter.parts import instantiate
 from ...limits import MAX_METHOD_STEPS
+from .backward import as_data
 from .operands import DTYPE, is_tensor_type
 
 _RANKS = (2, 3, 4, 1, 5, 0, 6)  # the common ones first, so that a function that takes any is found out early
@@ -149,7 +150,7 @@ class OpenCall:
     def _arguments(self, ranks: Ranks, tried: int | None = None) -> Values:
         args = list(self._args)
         for number in self._open:
-            tensor = self._tensor(number, ranks.get(number))
+            tensor = as_data(self._frame, self._tensor(number, ranks.get(number)))
             if number not in self._optional:
                 args[number] = tensor
             elif number == tried:

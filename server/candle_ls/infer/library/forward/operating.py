@@ -1,5 +1,7 @@
 """Calls of candle's operations: their operands go to the table of rules, and what happens is noted."""
 
+from attrs import evolve
+
 from ... import catalog
 from ...domain.atoms import Loads
 from ...domain.comparison import equals
@@ -14,6 +16,7 @@ from ...interpreter.table import Builtins
 from ...operations.outcome import Applied
 from ...operations.table import OPERATIONS, apply_operation
 from ...resolve.types import canonical
+from .backward import known_as_tensor, with_backward
 from .contents import with_contents
 from .operands import FROM_END, UNKNOWN_TENSOR, is_tensor, operand
 from .size_arithmetic import computed
@@ -34,7 +37,10 @@ def operate(call: BuiltinCall, name: str, args: Values) -> Maybe | None:
     frame = call.frame
     operands = tuple([operand(frame, arg) for arg in args])
     applied = apply_operation(name, operands, frame.crate.package.candle_core.release)
-    return None if applied is None else noted(call, name, operands, with_contents(name, operands, applied))
+    if applied is None:
+        return None
+    applied = with_backward(call, name, args, operands, with_contents(name, operands, applied))
+    return noted(call, name, operands, applied)
 
 
 def noted(call: BuiltinCall, name: str, operands: Values, applied: Applied) -> Maybe:
@@ -58,7 +64,7 @@ def noted(call: BuiltinCall, name: str, operands: Values, applied: Applied) -> M
 @BUILTINS.method("tensor", *_METHODS)
 @BUILTINS.method("untyped", *_ONLY_OF_TENSORS)
 def _method(call: BuiltinCall, tensor: Value, *args: Value) -> Value | None:
-    result = operate(call, call.name, (tensor if isinstance(tensor, Tensor) else UNKNOWN_TENSOR, *args))
+    result = operate(call, call.name, (known_as_tensor(call.frame, tensor), *args))
     return result.value if result and call.name in _INFALLIBLE else result
 
 
@@ -73,7 +79,7 @@ def _squeeze(call: BuiltinCall, tensor: Value, axis: Value) -> Value | None:
         return _method(call, tensor, axis)
     shape = list(tensor.shape)
     shape[at] = 1
-    with_one = Tensor(tuple(shape), tensor.variable, False, tensor.dtype, tensor.strides, tensor.device)
+    with_one = evolve(tensor, shape=tuple(shape), is_var=False, contents=None)
     return frame.branch(equals(size, 1), lambda: _method(call, with_one, at) or call.unknown(), lambda: ok(tensor))
 
 
