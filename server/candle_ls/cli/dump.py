@@ -42,7 +42,9 @@ from .selection import Selection
 from .terminal import Terminal
 
 _INDENT = "  "
-_ONLY_FOR_TOOLS = frozenset({"start", "end", "name_end", "operator_start", "arg_spans", "scope", "inner_slots"})
+_ONLY_FOR_TOOLS = frozenset(
+    {"start", "end", "name_end", "operator_start", "ordinal", "arg_spans", "scope", "inner_slots"}
+)
 _SLOT_LISTS = frozenset({"captures", "writes", "appended", "slots"})
 
 

@@ -188,6 +188,7 @@ class Closure(Expr):
     moves: bool
     types: list[TypeRef | None]  # of each parameter and of the result, where they are written
     scope: int
+    ordinal: int  # among the closures of its function
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import count
 
 from tree_sitter import Node
 
@@ -78,6 +79,7 @@ class Lowerer:
         self._returns: TypeRef | None = None  # of the function or closure that a `return` leaves
         self._used: list[int] = []
         self._written: list[int] = []
+        self._closures = count()
         self._pushed: list[int] = []
 
     def span(self, node: Node) -> tuple[int, int]:
@@ -487,7 +489,8 @@ class Lowerer:
         self.locals = outer
         captures = tuple(sorted({slot for slot in self._used[first_use:] if slot < first_slot}))
         writes = frozenset(self._written[first_write:]).intersection(captures)
-        return ir.Closure(parameters, body, captures, writes, text_of(node.child(0)) == "move", types, self.scope)
+        moves = text_of(node.child(0)) == "move"
+        return ir.Closure(parameters, body, captures, writes, moves, types, self.scope, next(self._closures))
 
     def _jump(self, node: Node) -> ir.Expr:
         values = [child for child in parts(node) if child.type != "label"]

@@ -157,13 +157,24 @@ class Frame:
         types = self.evaluator.types
         return types.resolve(written, self.code.scope(scope), self.generics + types.own_generics(self.code))
 
+    def site(self, offset: int) -> tuple[Code, int]:
+        """Tells apart the unknowns of one function.
+
+        Where tensors are followed nothing points at it, and it counts in lines and columns. So a keystroke leaves the
+        unknowns on other lines as they were, and with them all that the model is given.
+        """
+        if not self.evaluator.follows_tensors:
+            return self.code, offset
+        body, offset = self.code.item.body or b"", max(offset - len(self.code.item.head), 0)
+        return self.code, hash((body.count(b"\n", 0, offset), offset - body.rfind(b"\n", 0, offset)))
+
     def unknown(self, node: ir.Located, reason: str, declared: Type | None = None) -> Unknown:
         """It is another value in each call and in each pass."""
-        return Unknown(reason, self.fresh_identity(), (self.code, node.start), declared=declared)
+        return Unknown(reason, self.fresh_identity(), self.site(node.start), declared=declared)
 
     def volatile(self, node: ir.Located, reason: str, declared: Type | None = None) -> Unknown:
         """It is also another value for each caller, although the call is remembered."""
-        return Unknown(reason, self.fresh_identity(), (self.code, node.start), False, VOLATILE, declared=declared)
+        return Unknown(reason, self.fresh_identity(), self.site(node.start), False, VOLATILE, declared=declared)
 
     def fresh_identity(self) -> Hashable:
         self._serial += 1

@@ -8,7 +8,7 @@ from ..domain.gradient_states import Written
 from ..domain.gradient_values import placed_at
 from ..domain.rust_types import Generics
 from ..domain.substitution import Substitution
-from ..domain.symbols import HAS_REFS, VOLATILE, Symbol, Unknown
+from ..domain.symbols import HAS_REFS, HAS_TENSOR, VOLATILE, Symbol, Unknown
 from ..domain.values import Closure, Maybe, Value, Values, flags_of
 from ..limits import MAX_OPEN_RECURSION, MAX_RECURSION
 from .events import Called, CallKey, Failure, Outcome
@@ -53,7 +53,7 @@ def invoke(
         frame.failure = Failure(node, f"`{code.short_name}` fails", invocation)
     if outcome.doubt:
         may_panic(frame, node, outcome.doubt)
-    if outcome.has_events:
+    if outcome.has_events or (evaluator.follows_tensors and flags_of(args) & HAS_TENSOR):
         frame.note(node, Called(invocation, outcome.succeeds))
     if flags_of(outcome.value) & VOLATILE or (outcome.cells and flags_of(outcome.cells) & VOLATILE):
         outcome = _asked_anew(frame, outcome, (args, cells, closure or ()))

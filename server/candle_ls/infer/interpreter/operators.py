@@ -114,7 +114,7 @@ def operate(frame: Frame, node: ir.Located, sign: str, left: Value, right: Value
     if sign == "+" and is_text(left):
         return concat([formatted(left), formatted(right)])
     if isinstance(left, (Compound, tuple)) or isinstance(right, (Compound, tuple)):
-        return Unknown(f"the result of `{sign}`", hash((left, right)), (frame.code, node.start))
+        return Unknown(f"the result of `{sign}`", hash((left, right)), frame.site(node.start))
     if sign in ("/", "%") and (is_integer(left) or is_integer(right)):
         if right == 0:
             return checked(frame, node, Panic("the code divides by zero"))

@@ -141,7 +141,7 @@ def opaque(frame: Frame, node: ir.Opaque) -> Value:
     for slot in frame.code.body.mutable.intersection(node.slots):
         if not isinstance(frame.slots.get(slot), Captured):
             forget(frame, Ref(slot), f"a value that {node.reason} may change")
-    return Unknown(node.reason, identity, (frame.code, node.start))
+    return Unknown(node.reason, identity, frame.site(node.start))
 
 
 def loop(frame: Frame, node: ir.Loop) -> Value:

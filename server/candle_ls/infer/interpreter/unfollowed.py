@@ -49,6 +49,4 @@ def unknown_result(call: BuiltinCall, args: Values, returns: Type | None) -> Val
             frame.note(call.node, Unfollowed(call.name))
     if is_tracked:
         flags |= FROM_VARIABLES
-    return instantiate(
-        frame, Unknown(call.name, identity, (frame.code, call.node.start), True, flags, declared=returns)
-    )
+    return instantiate(frame, Unknown(call.name, identity, frame.site(call.node.start), True, flags, declared=returns))

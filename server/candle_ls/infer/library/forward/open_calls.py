@@ -28,6 +28,7 @@ from .backward import as_data
 from .operands import DTYPE, is_tensor_type
 
 _RANKS = (2, 3, 4, 1, 5, 0, 6)  # the common ones first, so that a function that takes any is found out early
+_ASKING = {f"dims{rank}": rank for rank in range(6)}
 _MOST_RUN = 2  # ranks of one parameter
 
 _PROPAGATING = ir.Call(0, 0, ir.UNIT, [], 0, [], propagates=True)  # what a failed call leaves in a cache is of no use
@@ -41,6 +42,20 @@ def takes_tensors(frame: Frame, function: Function) -> bool:
 
 def _is_open(declared: Type | None) -> bool:
     return is_tensor_type(declared.arg(0) if declared and declared.head == "Option" else declared)
+
+
+def ranks_asked_for(function: Function) -> dict[int, int]:
+    """By the number of the parameter, where the first statements say it, as `let (b, t) = ids.dims2()?` does."""
+    body, found = function.body, dict[int, int]()
+    numbers = {one.slot: number for number, one in enumerate(body.parameters) if isinstance(one, ir.Bind)}
+    for statement in body.value.statements if isinstance(body.value, ir.Block) else ():
+        if not isinstance(statement, ir.Let) or isinstance(statement.value, (ir.If, ir.Match, ir.Block)):
+            break
+        match statement.value:
+            case ir.Try(value=ir.MethodCall(receiver=ir.Local(slot=slot), name=name)) if name in _ASKING:
+                if slot in numbers and slot not in body.mutable:
+                    found.setdefault(numbers[slot], _ASKING[name])
+    return found
 
 
 class OpenCall:
@@ -66,6 +81,7 @@ class OpenCall:
         possible = self._possible_ranks()
         first: Ranks = {number: ranks[0] if ranks else None for number, ranks in possible.items()}
         others = (first | {number: rank} for number, ranks in possible.items() for rank in ranks[1:])
+        self._is_tentative = self._score(first) == inf
         open_ranks = tuple(self._name(number) for number, ranks in possible.items() if len(ranks) != 1)
         tried = Tried(self._function, tuple(map(self._name, self._open)), open_ranks, not self._is_tentative)
         for ranks in (first, *others):
@@ -77,28 +93,25 @@ class OpenCall:
 
     def _possible_ranks(self) -> dict[int, list[int]]:
         """An empty list stands for too many."""
-        possible: dict[int, list[int]] = {number: [len(one.sizes)] for number, one in self._stated.items()}
+        known = ranks_asked_for(self._function) | {number: len(one.sizes) for number, one in self._stated.items()}
+        possible = {number: [known[number]] for number in self._open if number in known}
         undecided = sorted(set(self._open) - possible.keys(), key=lambda number: (number in self._optional, number))
-        has_mistake = not undecided
         for number in (*undecided, *undecided[:-1]):  # a later one may decide an earlier one
             if len(possible.get(number, ())) != 1:
-                known: Ranks = {other: ranks[0] for other, ranks in possible.items() if len(ranks) == 1}
-                possible[number], succeeds = self._best_ranks(number, known)
-                has_mistake |= not succeeds
-        self._is_tentative = not has_mistake
+                decided: Ranks = {other: ranks[0] for other, ranks in possible.items() if len(ranks) == 1}
+                possible[number] = self._best_ranks(number, decided)
         return dict(sorted(possible.items()))
 
-    def _best_ranks(self, number: int, known: Ranks) -> tuple[list[int], bool]:
+    def _best_ranks(self, number: int, decided: Ranks) -> list[int]:
         scores: dict[int, float] = {}
         for rank in _RANKS:
-            scores[rank] = self._score(known | {number: rank}, number)
+            scores[rank] = self._score(decided | {number: rank}, number)
             if list(scores.values()).count(inf) > _MOST_RUN:
-                return [], True
-        most = max(scores.values())
-        best = [rank for rank, score in scores.items() if score == most]
-        return best if len(best) <= _MOST_RUN else [], most == inf
+                return []
+        best = [rank for rank, score in scores.items() if score == max(scores.values())]
+        return best if len(best) <= _MOST_RUN else []
 
-    def _score(self, ranks: Ranks, tried: int) -> float:
+    def _score(self, ranks: Ranks, tried: int | None = None) -> float:
         """Infinite if the call may succeed, and otherwise the number of `let`s that it gets past."""
         frame = self._frame
         before, first_call = frame.snapshot(), len(frame.calls)

@@ -40,7 +40,7 @@ def _named_shape(call: BuiltinCall, receiver: Value, shape: Shape) -> Shape:
 
 def _extent(call: BuiltinCall, what: str) -> Extent:
     frame = call.frame
-    return Extent(what, frame.fresh_identity(), (frame.code, call.node.end), False, VOLATILE, declared=USIZE)
+    return Extent(what, frame.fresh_identity(), frame.site(call.node.end), False, VOLATILE, declared=USIZE)
 
 
 def _as_value(size: Size) -> Value:

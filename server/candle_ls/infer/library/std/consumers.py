@@ -1,6 +1,6 @@
 """What takes the items of an iterator: loops, folds, searches, and `next`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from ...domain.arithmetic import compare, compute, is_integer
 from ...domain.comparison import as_condition, as_maybe
@@ -12,7 +12,21 @@ from ...domain.joins import map_choices
 from ...domain.numbers import FLOATS, INTEGERS, Float
 from ...domain.rust_types import BOOL, USIZE, Type, head_of
 from ...domain.symbols import HAS_BUILDER, HAS_REFS, Label, MethodResult, Symbol, bounded
-from ...domain.values import NONE, UNIT, Generator, Iter, Maybe, Range, Seq, Stage, Table, Value, flags_of, some
+from ...domain.values import (
+    NONE,
+    UNIT,
+    Closure,
+    Generator,
+    Iter,
+    Maybe,
+    Range,
+    Seq,
+    Stage,
+    Table,
+    Value,
+    flags_of,
+    some,
+)
 from ...interpreter.builtins import BuiltinCall
 from ...interpreter.conversion import settled_as
 from ...interpreter.iteration import ITEM_BY_ITEM, collected, drive, staged
@@ -137,11 +151,20 @@ def _has_unknown_length(call: BuiltinCall, start: Value) -> bool:
 def _summary(call: BuiltinCall, source: Value, *args: Value) -> Symbol:
     """Named after the list, which says more than an unknown would."""
     is_plain = not args and not (isinstance(source, Iter) and source.stages) and call.name not in ("count", "len")
-    rest = () if is_plain else (Label("…", hash((source, args))),)
+    rest = () if is_plain else (Label("…", hash(_apart_from_code((source, *args)))),)
     declared = {"any": BOOL, "all": BOOL, **dict.fromkeys(("sum", "product", "count", "len"), USIZE)}.get(call.name)
     if call.name in ("sum", "product"):
         declared = call.generic or call.expected or USIZE
     return bounded(MethodResult(as_scalar(_start_of(source)), call.name, rest, declared=declared or Type("Option")))
+
+
+def _apart_from_code(value: Value) -> Hashable:
+    """A closure by its place, so that an edit elsewhere in its function leaves the result as it was."""
+    if isinstance(value, Closure):
+        return value.home, value.node.ordinal, value.generics, _apart_from_code(value.captured)
+    if isinstance(value, Iter):
+        return tuple(stage.name for stage in value.stages), _apart_from_code(value.children)
+    return tuple(map(_apart_from_code, value)) if isinstance(value, tuple) else value
 
 
 @BUILTINS.method("iterator", "len")
