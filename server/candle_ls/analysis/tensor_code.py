@@ -36,7 +36,7 @@ def traces_for(workspace: Workspace, module: Module) -> "Iterator[TraceShapes]":
     records = dict.fromkeys([*workspace.bound_records(), *(record for records in own for record in records)])
     left = sorted(tensor_functions_in(module), key=_callers_first)
     for record in sorted(records, key=lambda one: (not one.is_bound, one.entry.module.file is not module.file)):
-        if left and not record.was_given_up:
+        if any(function.enabled for function in left) and not record.was_given_up:
             yield (shapes := workspace.tracer.of_record(record))
             left = [function for function in left if not shapes.trace.calls_of(function)]
     while left:

@@ -99,7 +99,7 @@ class Workspace:
                 # Among functions of one name, a loader is preferred. The settings hold the names that fit none.
                 self._bound = self._settings = None
         for evaluator in chain([self._unbound], *self._evaluators.values(), *self._spare.values()):
-            evaluator.note_edit()
+            evaluator.note_edit(items)
         self.entries.note_edit(functions)
         if self._tracer:
             self._tracer.note_edit(functions)

@@ -32,7 +32,7 @@ class Tracer:
             self.paths.forget(function)
             self._lines.pop(function, None)
         for evaluator in {self._unbound, *(one for own in self._evaluators.values() for one in own)}:
-            evaluator.note_edit()
+            evaluator.note_edit(function.item for function in functions)
         self._earlier |= self._current
         self._current = {}
 

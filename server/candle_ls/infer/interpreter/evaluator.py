@@ -7,10 +7,11 @@ further up.
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 
 from ...project.definitions import Function
 from ...syntax import ir
+from ...syntax.outline import Item
 from ..domain.conditions import forget_combinations
 from ..domain.rust_types import Type
 from ..domain.symbols import UNSET, Payload, Symbol, Unroll, is_opaque
@@ -21,6 +22,7 @@ from .budget import Budget
 from .builtins import BuiltinCall, Library
 from .calls import call_value
 from .conversion import coerce
+from .edits import Edits
 from .events import CallKey, GuardedEvent, Invocation, Lost, Outcome, Read, World
 from .frame import Diverged, Frame
 from .methods import call_method
@@ -49,14 +51,14 @@ class Evaluator:
         self.symbols_set: set[str] = set()
         self.loop_results: dict[Hashable, Values] = {}
         self._library = library
-        self._revision = 0
+        self._edits = Edits()
         self._depth = 0
         self._calls: dict[CallKey, Invocation] = {}
         self._entries: dict[Function, Invocation] = {}
 
-    def note_edit(self) -> None:
-        """Some bodies changed. The calls that are still made are found again through their entries."""
-        self._revision += 1
+    def note_edit(self, items: Iterable[Item]) -> None:
+        """Their bodies changed. The calls that are still made are found again through their entries."""
+        self._edits.note(items)
         self._calls = {}
 
     def run(self, entry: Function) -> Invocation:
@@ -83,7 +85,7 @@ class Evaluator:
     def _give_up(self, invocation: Invocation, reason: str) -> None:
         head = ir.Located(0, len(invocation.code.item.head.rstrip()))
         invocation.events, invocation.requirements = [GuardedEvent((), (), head, Lost(reason, None))], []
-        invocation.outcome, invocation.revision = Outcome(UNSET, True), self._revision
+        invocation.outcome, invocation.revision = Outcome(UNSET, True), self._edits.revision
 
     def invocation(self, key: CallKey, caller: Frame) -> Invocation:
         invocation = self._calls.get(key)
@@ -93,7 +95,10 @@ class Evaluator:
         return invocation
 
     def _refresh(self, invocation: Invocation, caller: Frame | None) -> None:
-        if invocation.revision == self._revision:
+        if invocation.revision == self._edits.revision:
+            return
+        if invocation.texts and not invocation.reads & self._edits.since(invocation.revision):
+            invocation.revision = self._edits.revision
             return
         if self._depth >= MAX_CALL_DEPTH:
             raise OverLimit(f"calls are nested more than {MAX_CALL_DEPTH} deep")
@@ -105,12 +110,17 @@ class Evaluator:
             if not self._still_holds(invocation):
                 for callee, _ in invocation.calls:
                     self._calls.setdefault(callee.key, callee)
-                invocation.texts, invocation.changed = [], self._revision
+                invocation.texts, invocation.changed = [], self._edits.revision
                 self._evaluate(invocation, caller)
         finally:
             self._depth -= 1
             self.running[running] -= 1
-        invocation.revision = self._revision
+        reads = 0
+        for item, _ in invocation.texts:
+            reads |= self._edits.bit_of(item)
+        for callee, _ in invocation.calls:
+            reads |= callee.reads
+        invocation.reads, invocation.revision = reads, self._edits.revision
 
     def _still_holds(self, invocation: Invocation) -> bool:
         if not invocation.texts or any(item.body is not text for item, text in invocation.texts):

@@ -312,6 +312,7 @@ class Invocation:
         "key",
         "needs",
         "outcome",
+        "reads",
         "requirements",
         "revision",
         "texts",
@@ -330,6 +331,7 @@ class Invocation:
         # What the outcome was worked out from. No texts means that it was not worked out yet.
         self.calls: list[tuple[Invocation, Outcome]] = []
         self.texts: list[tuple[Item, bytes | None]] = []
+        self.reads = 0  # those texts and all that its calls read, as `Edits` writes a set
 
 
 class CallKey(NamedTuple):
