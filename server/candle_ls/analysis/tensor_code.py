@@ -24,7 +24,7 @@ def traces_through(workspace: Workspace, module: Module, wanted: list[Function])
     """The first trace that gets to each function. The order of the traces does not depend on what is wanted."""
     found: dict[Function, TraceShapes] = {}
     for shapes in traces_for(workspace, module) if wanted else ():
-        found |= {one: shapes for one in wanted if one not in found and shapes.trace.calls_of(one)}
+        found |= {one: shapes for one in wanted if one not in found and shapes.trace.reaches(one)}
         if len(found) == len(wanted):
             break
     return found
@@ -38,10 +38,10 @@ def traces_for(workspace: Workspace, module: Module) -> "Iterator[TraceShapes]":
     for record in sorted(records, key=lambda one: (not one.is_bound, one.entry.module.file is not module.file)):
         if any(function.enabled for function in left) and not record.was_given_up:
             yield (shapes := workspace.tracer.of_record(record))
-            left = [function for function in left if not shapes.trace.calls_of(function)]
+            left = [function for function in left if not shapes.trace.reaches(function)]
     while left:
         yield (shapes := workspace.tracer.of_function(left.pop(0)))
-        left = [function for function in left if not shapes.trace.calls_of(function)]
+        left = [function for function in left if not shapes.trace.reaches(function)]
 
 
 def _callers_first(function: Function) -> tuple[bool, bool, int]:

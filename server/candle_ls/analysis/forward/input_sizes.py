@@ -20,26 +20,28 @@ from ...infer import (
     rewritten,
     subtract,
 )
-from ...project.definitions import Function
 from .trace import Call, Scenario
 
 Solutions = dict[Symbol, Size]
 Equations = tuple[tuple[Size, Size, bool], ...]  # each with whether the run cannot do without it
 
 
-def equations_of(scenario: Scenario) -> Equations:
+def _equations_of(scenario: Scenario) -> Equations:
     found: dict[tuple[Size, Size, bool], None] = {}
-    for call in scenario.calls if scenario.tried else ():
+    for call in scenario.calls:
         for (left, relation, right), guard in call.digest.needs:
             if relation != "<=" and not isinstance(left, str) and not isinstance(right, str):
                 found[left, right, relation == "==" and _is_always_run(call, guard)] = None
     return tuple(found)
 
 
-def solve(equations: Equations, method: Function) -> Solutions:
+def solve(scenario: Scenario) -> Solutions:
     solved: Solutions = {}
+    if scenario.tried is None:
+        return solved
+    method = scenario.tried.method
     parameters = [parameter.name.removeprefix("mut ") for parameter in method.signature.parameters]
-    for left, right, is_required in equations:
+    for left, right, is_required in _equations_of(scenario):
         left, right = rewritten(left, solved.get), rewritten(right, solved.get)
         if found := _plainer(left, right) or _solution(subtract(left, right), parameters, is_required):
             solved = {old: rewritten(size, found.get) for old, size in solved.items()} | found

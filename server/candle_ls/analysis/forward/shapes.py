@@ -23,9 +23,9 @@ from ...infer import (
     rewritten,
     truth,
 )
-from ...project.definitions import Code, Function
+from ...project.definitions import Code
 from .digests import equalities_in
-from .input_sizes import Equations, Solutions, equations_of, solve
+from .input_sizes import Solutions, solve
 from .size_names import Given, SizeNames, names_given_in
 from .trace import Call, Scenario, Trace
 
@@ -51,26 +51,42 @@ class Sighting(NamedTuple):
     needs_checkpoint: bool  # to say whether it is this value
 
 
+class _Facts:
+    """Of one scenario."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+
+    @cached_property
+    def names(self) -> Given:
+        return names_given_in(self._scenario.calls)
+
+    @cached_property
+    def solved(self) -> Solutions:
+        return solve(self._scenario)
+
+
 class TraceShapes:
     """What is worked out once for a whole trace. What an edit has left as it was is taken from `earlier`."""
 
     def __init__(self, trace: Trace, earlier: "TraceShapes | None") -> None:
         self.trace = trace
-        self._solved: dict[Scenario, Solutions] = {}
-        self._solutions: dict[tuple[Equations, Function], Solutions] = {}
-        self._earlier_solutions = earlier._solutions if earlier else {}
+        kept: dict[Scenario, _Facts] = earlier._facts if earlier else {}
+        self._facts: dict[Scenario, _Facts] = {
+            scenario: kept.get(scenario) or _Facts(scenario) for scenario in trace.scenarios
+        }
         self._functions: dict[tuple[Code, bool], FunctionShapes] = {}
 
     @cached_property
     def names(self) -> Given:
-        return names_given_in(call for scenario in self.trace.scenarios for call in scenario.calls)
+        """Those of an earlier scenario come first."""
+        found: Given = {}
+        for facts in reversed(self._facts.values()):
+            found |= facts.names
+        return found
 
     def solved(self, scenario: Scenario) -> Solutions:
-        if scenario not in self._solved and scenario.tried:
-            key = equations_of(scenario), scenario.tried.method
-            self._solutions[key] = self._earlier_solutions[key] if key in self._earlier_solutions else solve(*key)
-            self._solved[scenario] = self._solutions[key]
-        return self._solved.get(scenario, {})
+        return self._facts[scenario].solved
 
     def of(self, code: Code, has_own_names: bool = True) -> "FunctionShapes":
         """Without its own names, a size has the same name in every function."""
@@ -80,8 +96,11 @@ class TraceShapes:
 
     def basis_of(self, code: Code) -> object:
         """All that a function's shapes are worked out from. It is quick to compare."""
-        calls = self.trace.calls_of(code)
-        seen = [(call.digest, call.equalities, call.scenario.tried, self.solved(call.scenario)) for call in calls]
+        seen = [
+            (scenario.tried, self.solved(scenario), [(call.digest, call.equalities) for call in calls])
+            for scenario in self.trace.scenarios
+            if (calls := scenario.by_code.get(code))
+        ]
         return self.trace.entry, self.names, seen
 
 

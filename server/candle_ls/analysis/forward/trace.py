@@ -3,8 +3,8 @@
 An invocation is listed once for each scenario, however many ways lead to it, and its events stay with it.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 from ...infer import Called, GuardedEvent, Invocation, Lost, Tried, World
@@ -12,12 +12,36 @@ from ...project.definitions import Code, Function
 from .digests import Digest, Equalities, digest_of
 
 
-@dataclass(eq=False)
 class Scenario:
-    """The entry's own run, or one call of a method with open inputs."""
+    """The entry's own run, or one call of a method with open inputs. It outlives the edits that do not reach it."""
 
-    tried: Tried | None
-    calls: "list[Call]" = field(default_factory=list)
+    def __init__(self, tried: Tried | None, sites: list[GuardedEvent], known: Mapping[Invocation, Digest]) -> None:
+        self.tried = tried
+        self.calls: list[Call] = []  # in the order of the run
+        self.by_code: dict[Code, list[Call]] = {}
+        self.digests: dict[Invocation, Digest] = {}
+        seen: set[tuple[Invocation, Equalities]] = set()
+        stack: list[tuple[Invocation, Call | None, GuardedEvent, Equalities]]
+        stack = [(_callee(site), None, site, frozenset()) for site in reversed(sites)]
+        while stack:
+            invocation, caller, site, equalities = stack.pop()
+            if (invocation, equalities) in seen:
+                continue
+            seen.add((invocation, equalities))
+            digest = known.get(invocation)
+            if digest is None or digest.source is not invocation.events:
+                digest = digest_of(invocation)
+            self.digests[invocation] = digest
+            call = Call(invocation, digest, self, caller, site, equalities)
+            self.calls.append(call)
+            self.by_code.setdefault(invocation.code, []).append(call)
+            for callee, noted, stated in reversed(digest.calls):
+                stack.append((callee, call, noted, equalities | stated if stated else equalities))
+
+
+def _callee(site: GuardedEvent) -> Invocation:
+    assert isinstance(site.event, Called)
+    return site.event.invocation
 
 
 @dataclass(eq=False, slots=True)
@@ -47,50 +71,30 @@ class Trace:
         self.entry = entry
         self.root = root
         self.world = world
-        self.scenarios = [Scenario(None)]
-        self._calls: dict[Code, list[Call]] = {}
-        self._digests: dict[Invocation, Digest] = {}
-        known = earlier._digests if earlier else {}
-        seen: set[tuple[Invocation, Equalities]] = set()
+        parts: list[tuple[Tried | None, list[GuardedEvent]]] = [(None, [])]
         for noted in root.events:
             if isinstance(noted.event, Tried):
-                self.scenarios.append(Scenario(noted.event))
-                seen = set()
+                parts.append((noted.event, []))
             elif isinstance(noted.event, Called):
-                self._add(noted.event.invocation, noted, seen, known)
-
-    def _add(
-        self,
-        first: Invocation,
-        first_site: GuardedEvent,
-        seen: set[tuple[Invocation, Equalities]],
-        known: dict[Invocation, Digest],
-    ) -> None:
-        """In the order of the run."""
-        scenario = self.scenarios[-1]
-        stack: list[tuple[Invocation, Call | None, GuardedEvent, Equalities]] = [(first, None, first_site, frozenset())]
-        while stack:
-            invocation, caller, site, equalities = stack.pop()
-            if (invocation, equalities) in seen:
-                continue
-            seen.add((invocation, equalities))
-            digest = self._digests.get(invocation) or known.get(invocation)
-            if digest is None or digest.source is not invocation.events:
-                digest = digest_of(invocation)
-            self._digests[invocation] = digest
-            call = Call(invocation, digest, scenario, caller, site, equalities)
-            scenario.calls.append(call)
-            self._calls.setdefault(invocation.code, []).append(call)
-            for callee, noted, stated in reversed(digest.calls):
-                stack.append((callee, call, noted, equalities | stated if stated else equalities))
+                parts[-1][1].append(noted)
+        old = earlier._by_content if earlier else {}
+        self._by_content: dict[object, Scenario] = {}
+        for number, (tried, sites) in enumerate(parts):
+            content = number, tried, tuple((callee, callee.changed) for callee in map(_callee, sites))
+            known = earlier.scenarios[number].digests if earlier and number < len(earlier.scenarios) else {}
+            self._by_content[content] = old.get(content) or Scenario(tried, sites, known)
+        self.scenarios: list[Scenario] = list(self._by_content.values())
 
     @property
     def reached(self) -> list[Code]:
-        return list(self._calls)
+        return list(dict.fromkeys(code for scenario in self.scenarios for code in scenario.by_code))
+
+    def reaches(self, code: Code) -> bool:
+        return any(code in scenario.by_code for scenario in self.scenarios)
 
     def calls_of(self, code: Code) -> list[Call]:
         """With those of its closures."""
-        return self._calls.get(code, [])
+        return [call for scenario in self.scenarios for call in scenario.by_code.get(code, ())]
 
     @cached_property
     def problem(self) -> str | None:
