@@ -49,6 +49,17 @@ def test_public_loader_of_a_library_may_be_called_at_the_root(crate):
     assert crate(source, checkpoint={"w": [2]}).verdicts() == (0, "loads")
 
 
+def test_prefix_with_no_tensors_does_not_win_by_asking_for_less(crate):
+    source = """
+        pub fn load(vb: VarBuilder) -> Result<()> {
+            if vb.contains_tensor("scale") { vb.get(2, "scale")?; vb.get(2, "shift")?; }
+            Ok(())
+        }
+        pub fn outer(vb: VarBuilder) { load(vb.pp("net")); }
+    """
+    assert crate(source, checkpoint={"scale": [2]}).verdicts() == (1, "fails")
+
+
 @pytest.mark.parametrize(("prefix", "key"), [("mine", "mine.w"), ("", "w")])
 def test_written_prefix_wins(crate, prefix, key):
     demo = crate(LOAD + calling("run", '"net"'), checkpoint={key: [2]}, settings=f'prefix = "{prefix}"\n')

@@ -49,8 +49,10 @@ class Binder:
             choices = called_origins(entry, self._entries, self._unbound)
         else:
             choices = [written_origins(parameters, binding.prefix)]
-        records = []
+        records: list[Record] = []
         for given in choices:
+            if any(_rules_out(record, given) for record in records):
+                continue
             records.append(self._bound(entry, binding, replace(world, given=given), run))
             if _misfit(records[-1]) == (0, 0):
                 break
@@ -141,6 +143,17 @@ def _with_refusals(world: World, run: Run) -> Record:
             break
         record = run(replace(record.world, refused_parses=record.world.refused_parses | refused))
     return record
+
+
+def _rules_out(record: Record, given: Origins) -> bool:
+    """Whether the record finds tensors in a checkpoint that has none under the other prefix."""
+    prefixes = [origin.prefix for origin in given.values()]
+    if len(prefixes) != 1 or not isinstance(prefixes[0], str):
+        return False
+    if not any(request.read.status == "found" for request in record.live):
+        return False
+    start = f"{prefixes[0]}."
+    return not any(key.startswith(start) for checkpoint in record.checkpoints for key in checkpoint.tensors)
 
 
 def _misfit(record: Record) -> tuple[int, int]:
