@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 from analyser_runs import NoAnswer
 from comparisons import MADE_UP, Fault, from_source, with_checkpoint, with_config
+from forward_cases import GROUPS as FORWARD_GROUPS
+from forward_trials import GRADES, PARTIAL, RIGHT, WAYS, WRONG, Verdict
 from honesty import Grade
 from proof_cases import DEFAULT_COUNT, DEFAULT_SEED, EXAMPLE_CASES, Case, catalog_cases, generated_cases, model_cases
 from trials import GENERATORS, Outcome, run_trials
@@ -53,14 +55,27 @@ def report_trials(group: str, outcomes: list[Outcome], lists_honest: bool) -> bo
     return not counts[Grade.WRONG] and not counts[Grade.INVALID]
 
 
+def report_forward(group: str, verdicts: list[Verdict], lists_unknown: bool) -> bool:
+    """Prints a row for each way of comparing, and says whether no answer was wrong."""
+    for verdict in verdicts:
+        if verdict.grade in (PARTIAL, WRONG) or (lists_unknown and verdict.grade != RIGHT):
+            print(*verdict, file=sys.stderr)
+    for way, label in WAYS.items():
+        if counts := Counter(verdict.grade for verdict in verdicts if verdict.way == way):
+            cells = [counts.total(), *(counts[grade] for grade in GRADES)]
+            print(f"| {group} | {label} | {' | '.join(f'{cell:,}' for cell in cells)} |")
+    return all(verdict.grade != WRONG for verdict in verdicts)
+
+
 def main() -> int:
+    groups = [*GROUPS, *GENERATORS, *FORWARD_GROUPS]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--group", action="append", choices=[*GROUPS, *GENERATORS], help="repeatable (default: all)")
+    parser.add_argument("--group", action="append", choices=groups, help="repeatable (default: all)")
     parser.add_argument("--seed", type=int, default=DEFAULT_SEED, help="of the random groups (%(default)s)")
     parser.add_argument("--count", type=int, default=DEFAULT_COUNT, help="of each random group (%(default)s)")
     parser.add_argument("--inexact", action="store_true", help="list the answers that are only honest, too")
     options = parser.parse_args()
-    chosen = options.group or [*GROUPS, *GENERATORS]
+    chosen = options.group or groups
 
     results = []
     if compared := [group for group in chosen if group in GROUPS]:
@@ -74,6 +89,11 @@ def main() -> int:
         print("|---|--:|--:|--:|--:|--:|--:|")
         for group in graded:
             results.append(report_trials(group, run_trials(group, options.seed, options.count), options.inexact))
+        print()
+    if followed := [group for group in chosen if group in FORWARD_GROUPS]:
+        print("| Group | Compared | Cases | Right | Unknown | Partial | Wrong |\n|---|---|--:|--:|--:|--:|--:|")
+        for group in followed:
+            results.append(report_forward(group, FORWARD_GROUPS[group](options.seed, options.count), options.inexact))
     return 0 if all(results) else 1
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from real_runs import RECORDER, TARGET, Recording, run
 
-_LIBRARIES = ("candle_core", "candle_nn", "recorder", "serde", "serde_json")
+_LIBRARIES = ("candle_core", "candle_nn", "recorder", "serde", "serde_json", "serde_plain", "tracing")
 # Overflow panics, as in a debug build. The rest only saves time.
 _FLAGS = [
     "--edition=2021",

@@ -200,13 +200,13 @@ def build_on(release: str, renamed: tuple[str, str, str] | None = None) -> Relea
     return ReleaseBuild(folder / "catalog", TARGET / "debug" / name)
 
 
-def candle_nn_of(crate: Path) -> Path:
+def source_of(package: str, crate: Path) -> Path:
     metadata = json.loads(run("cargo", "metadata", "--format-version", "1", "--manifest-path", crate / "Cargo.toml"))
-    return next(Path(one["manifest_path"]).parent for one in metadata["packages"] if one["name"] == "candle-nn")
+    return next(Path(one["manifest_path"]).parent for one in metadata["packages"] if one["name"] == package)
 
 
 def _patched_copy(user: Path, copy: Path, file: str, old: str, new: str) -> None:
-    published = candle_nn_of(user)
+    published = source_of("candle-nn", user)
     paths = [published / "Cargo.toml", published / "README.md", *published.rglob("*.rs")]
     files = {copy / path.relative_to(published): path.read_text() for path in paths}
     assert old in files[copy / file]

@@ -6,7 +6,7 @@ import pytest
 from analyser_runs import keys_by_entry, verdicts
 from comparisons import exact
 from hollow_checkpoint import write_hollow_checkpoint
-from real_runs import build_on, candle_nn_of, record
+from real_runs import build_on, record, source_of
 
 from candle_ls.project.candle import RELEASES, constructors_checksum
 from candle_ls.project.files import Files
@@ -34,7 +34,7 @@ def test_every_constructor_gives_the_keys_that_this_candle_reads(build):
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_checksum_is_that_of_the_published_source(release):
-    folder = candle_nn_of(build_on(release).runner)
+    folder = source_of("candle-nn", build_on(release).runner)
     assert constructors_checksum(Files(), folder) == RELEASES[release]
 
 
