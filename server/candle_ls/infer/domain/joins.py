@@ -12,10 +12,23 @@ from .arithmetic import is_bool, is_integer
 from .atoms import IsPresent
 from .comparison import as_condition, as_maybe
 from .conditions import Condition, Decision, conj, disj, either, negate, restricted, truth
+from .list_types import list_type
 from .numbers import Float
-from .rust_types import BOOL, STRING, USIZE, VEC
-from .symbols import HAS_REFS, HAS_TENSOR, UNSET, MethodResult, Payload, Symbol, Widened, refuse_speculation
-from .tensor_joins import join_tensors, widen_tensors
+from .rust_types import BOOL, STRING, USIZE
+from .symbols import (
+    COUNTER,
+    HAS_REFS,
+    HAS_TENSOR,
+    INDEX,
+    UNSET,
+    VOLATILE,
+    MethodResult,
+    Payload,
+    Symbol,
+    Widened,
+    refuse_speculation,
+)
+from .tensor_joins import join_tensors, widen_tensors, without_symbols
 from .text import concat
 from .values import (
     Builder,
@@ -33,6 +46,7 @@ from .values import (
     carries_builder,
     children_of,
     flags_of,
+    map_children,
     part_count,
 )
 
@@ -123,7 +137,7 @@ def _choice(condition: Decision, then: Value, otherwise: Value) -> Value:
     if flags_of(choice) & HAS_REFS:  # a write through a reference that had become unknown would be lost
         raise OverLimit(f"a value with references has more than {excess}", is_local=True)
     refuse_speculation(condition)
-    return widen(then, otherwise, "?", hash(choice))
+    return widen(then, otherwise, "?", hash(choice), condition)
 
 
 def narrowed(value: Value, known: Condition) -> Value:
@@ -151,10 +165,11 @@ def _map_combinations(function: Callable[..., Value], args: Values, calls: Itera
     return function(*args)
 
 
-def widen(before: Value, after: Value, name: str, identity: Hashable) -> Value:
-    """Named after the variable that holds it."""
+def widen(before: Value, after: Value, name: str, identity: Hashable, picked_by: Value = ()) -> Value:
+    """Named after the variable that holds it. It is volatile if either is, or the condition that picks one."""
     if before is after or before == after or after is UNSET:
         return before
+    volatile = flags_of((before, after, picked_by)) & VOLATILE
     while isinstance(before, Choice):
         before = widen(before.then, before.otherwise, name, identity)
     while isinstance(after, Choice):
@@ -164,11 +179,20 @@ def widen(before: Value, after: Value, name: str, identity: Hashable) -> Value:
     if (by_parts := _widen_parts(before, after, name, identity)) is not None:
         return by_parts
     if is_integer(before) and is_integer(after):
-        return Widened(name, identity, True, declared=USIZE)
+        return Widened(name, identity, True, volatile, declared=USIZE)
     declared = before.type if isinstance(before, Symbol) else None
-    if isinstance(before, (Seq, Repeated, str)) or is_bool(before):
-        declared = BOOL if is_bool(before) else STRING if isinstance(before, str) else VEC
-    return Widened(name, identity, declared=declared)
+    if isinstance(before, (Seq, Repeated)):
+        declared = list_type((before, after))
+    elif isinstance(before, str) or is_bool(before):
+        declared = BOOL if is_bool(before) else STRING
+    return Widened(name, identity, False, volatile, declared=declared)
+
+
+def as_left_behind(value: Value) -> Value:
+    """By an earlier pass, in which the index and all that changes were different."""
+    if isinstance(value, Tensor):
+        return without_symbols(value, lambda leaf: bool(leaf.flags & (INDEX | COUNTER | VOLATILE)))
+    return map_children(value, as_left_behind) if flags_of(value) & HAS_TENSOR else value
 
 
 def _widen_parts(before: Value, after: Value, name: str, identity: Hashable) -> Value | None:
@@ -190,8 +214,8 @@ def _widen_parts(before: Value, after: Value, name: str, identity: Hashable) -> 
     if isinstance(before, Maybe) and isinstance(after, Maybe) and (before.flags | after.flags) & HAS_TENSOR:
         is_same = before.present is after.present
         present = before.present if is_same else as_condition(Widened(name, (identity, "is there"), declared=BOOL))
-        inner = after.value if before.present is False else widen(before.value, after.value, name, identity)
-        return Maybe(present, inner, before.is_result)
+        earlier = as_left_behind(after.value) if before.present is False else before.value
+        return Maybe(present, widen(earlier, after.value, name, identity), before.is_result)
     if isinstance(before, Builder) and isinstance(after, Builder):
         is_alike = before.under(None) == after.under(None)
         return before.under(concat([Widened(name, identity, declared=STRING)])) if is_alike else None

@@ -10,6 +10,7 @@ from .conditions import Condition, Decision, holds, map_atoms
 from .dimensions import Dim, Size, add, multiply
 from .formatting import formatted
 from .joins import join
+from .rust_types import USIZE
 from .symbols import (
     INDEX,
     Cast,
@@ -80,8 +81,11 @@ class Substitution:
         """Its own index is bound inside it."""
         old = value.index
         new = evolve(old, start=self.size(old.start), end=None if old.end is None else self.size(old.end))
-        inner = Substitution(lambda leaf: new if leaf == old else self._replace(leaf), self._flags | INDEX)
-        return Repeated(new, inner.value(value.item))
+
+        def replace(leaf: Symbol) -> Scalar | None:
+            return new.typed(leaf.type) if leaf == old else self._replace(leaf)
+
+        return Repeated(new, Substitution(replace, self._flags | INDEX).value(value.item))
 
     def key(self, key: Key) -> Key:
         result = self.scalar(key)
@@ -172,4 +176,8 @@ class Substitution:
 
 def at_index(index: LoopIndex, position: Scalar) -> Substitution:
     """For one member of a loop."""
-    return Substitution(lambda leaf: position if leaf == index else None, INDEX)
+    return Substitution(lambda leaf: _cast_like(leaf, position) if leaf == index else None, INDEX)
+
+
+def _cast_like(index: Symbol, position: Scalar) -> Scalar:
+    return position if index.type is None or index.type == USIZE else cast(position, str(index.type.head))

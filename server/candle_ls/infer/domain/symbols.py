@@ -314,7 +314,7 @@ class Splat(Symbol):
 
 
 @immutable
-class LoopIndex(Symbol):
+class LoopIndex(Typed):
     """Stands for every pass of a loop. An exact one is certain to run over all of a known range."""
 
     is_leaf: ClassVar[bool] = True
@@ -323,13 +323,10 @@ class LoopIndex(Symbol):
     end: int | Symbol | None  # None if nothing is known of it
     depth: int
     is_exact: bool = False
+    type: Type | None = field(default=USIZE, eq=False, kw_only=True, alias="declared")  # another only after a cast
 
     def __attrs_post_init__(self) -> None:
         self._prepare(INDEX | (1 << (SPECULATIVE_SHIFT + self.depth) if self.is_exact else 0))
-
-    @property
-    def type(self) -> Type | None:
-        return USIZE
 
     @property
     def range(self) -> range | None:
@@ -347,9 +344,10 @@ class Widened(Typed):
     name: str
     identity: Hashable
     is_count: bool = False
+    given_flags: int = 0
 
     def __attrs_post_init__(self) -> None:
-        self._prepare(COUNTER if self.is_count else OPAQUE)
+        self._prepare(self.given_flags | (COUNTER if self.is_count else OPAQUE))
 
     def render(self) -> str:
         return self.name

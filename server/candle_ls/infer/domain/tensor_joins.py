@@ -1,6 +1,8 @@
 """One tensor for two paths, axis by axis, so that choices do not multiply along a model."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+
+from attrs import evolve
 
 from .arithmetic import condition_of
 from .atoms import Is
@@ -10,7 +12,7 @@ from .gradient_states import joined
 from .rewriting import factors_in, rewritten
 from .rust_types import USIZE
 from .sizes import HOLE, NO_RANK, is_hole
-from .symbols import LOADS, PROBE, VOLATILE, Either, Scalar, Symbol, Widened
+from .symbols import LOADS, PROBE, VOLATILE, Either, Scalar, Symbol, Widened, leaves_of
 from .values import Shape, Strides, Tensor
 
 _MAX_CASES_SIZE = 40  # operators and operands in a size that depends on conditions
@@ -90,6 +92,18 @@ def _with_common_parts(a: Tensor, b: Tensor, shape: Shape | Symbol, dtype: str |
     device, module = a.device if a.device == b.device else None, a.module if a.module == b.module else None
     gradient = joined(a.gradient, b.gradient)
     return Tensor(shape, variable, a.is_var and b.is_var, dtype, strides, device, module=module, gradient=gradient)
+
+
+def without_symbols(tensor: Tensor, is_dropped: Callable[[Symbol], bool]) -> Tensor:
+    """With a hole for each size that has such a leaf."""
+
+    def kept(sizes: Shape) -> Shape:
+        return tuple([HOLE if any(map(is_dropped, leaves_of(size))) else size for size in sizes])
+
+    shape = kept(tensor.shape) if isinstance(tensor.shape, tuple) else tensor.shape
+    strides = kept(tensor.strides) if isinstance(tensor.strides, tuple) else tensor.strides
+    dtype = None if any(map(is_dropped, leaves_of(tensor.dtype))) else tensor.dtype
+    return evolve(tensor, shape=shape, dtype=dtype, strides=strides)
 
 
 def cases_of(tensor: Tensor, guard: Guard, most: int = _MAX_CASES) -> list[Tensor]:

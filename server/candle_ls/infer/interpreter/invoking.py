@@ -8,7 +8,7 @@ from ..domain.gradient_states import Written
 from ..domain.gradient_values import placed_at
 from ..domain.rust_types import Generics
 from ..domain.substitution import Substitution
-from ..domain.symbols import HAS_REFS, HAS_TENSOR, VOLATILE, Symbol, Unknown
+from ..domain.symbols import HAS_REFS, HAS_TENSOR, VOLATILE, Symbol, Unknown, Widened
 from ..domain.values import Closure, Maybe, Value, Values, flags_of
 from ..limits import MAX_OPEN_RECURSION, MAX_RECURSION
 from .events import Called, CallKey, Failure, Outcome
@@ -72,7 +72,7 @@ def _asked_anew(frame: Frame, outcome: Outcome, inputs: Values) -> Outcome:
     Substitution(given.add, VOLATILE).value(inputs)
 
     def renewed(leaf: Symbol) -> Symbol | None:
-        if not isinstance(leaf, Unknown) or leaf in given:
+        if not isinstance(leaf, (Unknown, Widened)) or leaf in given:
             return None
         return evolve(leaf, identity=hash((leaf.identity, occasion)))
 

@@ -12,8 +12,9 @@ from ..domain.arithmetic import compare, compute
 from ..domain.atoms import IsPresent
 from ..domain.comparison import as_condition, equals, ordered
 from ..domain.conditions import Condition, atoms, disj, negate
-from ..domain.containers import as_size, entries_of, items_of, shuffled
+from ..domain.containers import as_size, entries_of, items_of, length_of, shuffled
 from ..domain.dimensions import Size, add, subtract
+from ..domain.growing_lists import of_length, with_item
 from ..domain.joins import map_choices
 from ..domain.numbers import Usize
 from ..domain.symbols import Symbol
@@ -71,6 +72,9 @@ def collected(frame: Frame, node: ir.Located, iterable: Value) -> Value:
 
 def pushed(frame: Frame, node: ir.Located, items: Value, item: Value) -> Value:
     known = items.items if isinstance(items, Seq) else items_of(items)
+    if known is None and isinstance(items, Repeated) and frame.evaluator.follows_tensors:
+        longer = with_item(items, item, frame.fresh_identity())
+        return longer or of_length(unknown_list(frame, node, (items, item)), add(length_of(items), 1))
     if known is None or len(known) >= MAX_ITEMS:
         return unknown_list(frame, node, (items, item))
     return Seq((*known, item), isinstance(items, Seq) and items.is_shuffled)

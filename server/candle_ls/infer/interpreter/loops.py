@@ -16,8 +16,10 @@ from ..domain.atoms import Happens
 from ..domain.conditions import Condition, conjuncts, holds, truth
 from ..domain.containers import items_of
 from ..domain.dimensions import Size
+from ..domain.growing_lists import after_last_pass, grown
 from ..domain.joins import widen
 from ..domain.numbers import FLOATS, INTEGERS
+from ..domain.per_pass import of_each_pass
 from ..domain.rust_types import VEC, Type
 from ..domain.substitution import at_index
 from ..domain.symbols import (
@@ -26,6 +28,7 @@ from ..domain.symbols import (
     HAS_TENSOR,
     OPAQUE,
     UNSET,
+    VOLATILE,
     LoopIndex,
     StoredUnalike,
     Unroll,
@@ -231,9 +234,17 @@ def _run_as_family(frame: Frame, loop: Loop, start: int, end: int, body: Body) -
         frame, added, before
     ):
         return Unroll
+    _tell_passes_apart(frame, loop, index, focused, before)
     apply_passes(frame, index, focused, are_all_run=True)
     _append_all(frame, loop, index, before)
     return None
+
+
+def _tell_passes_apart(frame: Frame, loop: Loop, index: LoopIndex, focused: Slots, before_loop: Snapshot) -> None:
+    if frame.evaluator.follows_tensors:
+        shared = tuple(before_loop.slots.values())
+        frame.slots.update({slot: of_each_pass(frame.slots[slot], index, shared) for slot in loop.appended})
+        focused.update({slot: of_each_pass(value, index, shared) for slot, value in focused.items()})
 
 
 def _holds_only_idle_cells(frame: Frame, added: Values, before: Snapshot) -> bool:
@@ -251,6 +262,7 @@ def _run_widened(frame: Frame, loop: Loop, index: LoopIndex, body: Body) -> None
     reached = holds(Happens(f"the loop reaches {loop.name}", (index, frame.fresh_identity()), OPAQUE))
     identity, leaves_early = frame.fresh_identity(), False
     focused: Slots = {}
+    before_loop = frame.snapshot()
     for _ in range(MAX_WIDENINGS):
         before = frame.snapshot()
         focused.clear()
@@ -262,8 +274,9 @@ def _run_widened(frame: Frame, loop: Loop, index: LoopIndex, body: Body) -> None
                 raise  # a stack of layers is not empty
             must_guard = True
         pairs = {slot: (before.slots[slot], frame.slots[slot]) for slot in changed_slots(frame, loop, before)}
-        widened = {slot: _widened(frame, slot, *pair, identity) for slot, pair in pairs.items()}
+        widened = {slot: _widened(frame, slot, *pair, index, identity) for slot, pair in pairs.items()}
         if not must_guard and all(value == before.slots[slot] for slot, value in widened.items()):
+            _tell_passes_apart(frame, loop, index, focused, before_loop)
             _finish_widened(frame, loop, index, before, list(pairs))
             apply_passes(frame, index, focused, are_all_run=not leaves_early)
             return
@@ -283,9 +296,11 @@ def _is_certain_to_fail(requirements: list[Requirement], before: Snapshot) -> bo
     return any(needed.guard == before.guard and truth(needed.condition) is False for needed in requirements)
 
 
-def _widened(frame: Frame, slot: int, before: Value, after: Value, identity: object) -> Value:
+def _widened(frame: Frame, slot: int, before: Value, after: Value, index: LoopIndex, identity: object) -> Value:
     if before is ESCAPED or after is ESCAPED:
         return ESCAPED
+    if frame.evaluator.follows_tensors and (items := grown(before, after, index, (identity, slot))):
+        return items
     name = frame.code.body.names[slot] if slot >= 0 else ""
     return widen(before, after, name or "n", (identity, slot))
 
@@ -306,7 +321,7 @@ def _give_up(frame: Frame, loop: Loop) -> None:
 
 
 def _finish_widened(frame: Frame, loop: Loop, index: LoopIndex, before: Snapshot, changed: list[int]) -> None:
-    frame.slots.update({slot: before.slots[slot] for slot in changed})
+    frame.slots.update({slot: after_last_pass(before.slots[slot], index) for slot in changed})
     if not frame.evaluator.follows_tensors:
         runs, own = conjuncts(is_not_empty(index)), frame.requirements[before.requirements :]
         frame.requirements[before.requirements :] = [needed._replace(guard=needed.guard + runs) for needed in own]
@@ -336,7 +351,8 @@ def unknown_list(frame: Frame, node: ir.Located, contents: Value) -> Value:
     reason = "a list whose length is not known"
     note_lost(frame, node, (contents,), reason)
     forget(frame, contents, f"a value in {reason}")
-    return frame.unknown(node, reason, Type(VEC.head, (_item_type(contents),)))
+    make = frame.volatile if flags_of(contents) & VOLATILE else frame.unknown
+    return make(node, reason, Type(VEC.head, (_item_type(contents),)))
 
 
 def _item_type(contents: Value) -> Type | None:

@@ -4,11 +4,12 @@ from ...project.definitions import Adt, Function
 from ...syntax.declarations import TUPLE
 from .. import catalog
 from ..domain.comparison import as_maybe, equals, is_variant
-from ..domain.containers import as_size, items_of
-from ..domain.dimensions import add
+from ..domain.containers import as_size, items_of, length_of
+from ..domain.dimensions import add, subtract
 from ..domain.display import as_scalar, show
 from ..domain.documents import json_member
 from ..domain.extents import Extent
+from ..domain.growing_lists import of_length
 from ..domain.joins import join, map_choices
 from ..domain.numbers import Float, is_int
 from ..domain.rust_types import CELLS, MAPS, USIZE, Type
@@ -185,7 +186,11 @@ def _field_type(frame: Frame, owner: Type | None, name: str, variant: str | None
 def item_of(frame: Frame, base: Value, index: Value) -> Value:
     """Neither is a choice."""
     if isinstance(index, Range):
-        return _slice_of(base, index)
+        part = _slice_of(base, index)
+        if not frame.evaluator.follows_tensors or not isinstance(part, Symbol) or part is base:
+            return part
+        end = length_of(base) if index.end is None else as_size(index.end)
+        return of_length(part, subtract(end, as_size(index.start)))
     if isinstance(base, Repeated):
         return at_index(base.index, add(base.index.start, as_size(index))).value(base.item)
     if isinstance(base, Seq) and isinstance(index, int) and not base.is_shuffled:
@@ -244,5 +249,6 @@ def _slice_of(base: Value, span: Range) -> Value:
             return Seq(items[start:end])
     whole = as_scalar(base)
     refuse_speculation(whole, start, end)
-    declared = base.type._replace(args=base.type.args[:1]) if isinstance(base, Symbol) and base.type else None
+    own = type_of(base) if isinstance(base, (Symbol, Seq, Repeated)) else None
+    declared = own and own._replace(args=own.args[:1])
     return bounded(Item(whole, Label(show(span), span, flags_of(span)), declared=declared))

@@ -10,6 +10,7 @@ from ..domain.arithmetic import is_bool
 from ..domain.comparison import as_maybe
 from ..domain.containers import items_of, length_of
 from ..domain.joins import map_choices
+from ..domain.list_types import numeric_type
 from ..domain.numbers import is_int
 from ..domain.rust_types import Type, head_of
 from ..domain.symbols import (
@@ -175,7 +176,8 @@ def _replaced(frame: Frame, base: Value, path: tuple[Step, ...], value: Value) -
     rest = forgotten(frame, base, reason)
     if isinstance(base, (Seq, Repeated)) and isinstance(rest, Symbol) and rest.type:  # its length stays
         index = LoopIndex("i", 0, length_of(base), -1)
-        return Repeated(index, Item(rest, index, declared=rest.type.arg(0)))
+        written = None if isinstance(step.key, Range) else numeric_type(part)
+        return Repeated(index, Item(rest, index, declared=written or rest.type.arg(0)))
     return rest
 
 

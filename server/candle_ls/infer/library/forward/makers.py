@@ -77,9 +77,11 @@ def _random_of_dtype(
     return _filled(call, shape, dtype, device)
 
 
-@BUILTINS.function(*_of_both("new"))
+@BUILTINS.function(*_of_both("new"), takes="whole")
 def _new(call: BuiltinCall, data: Value, device: Value) -> Value:
-    return ok(_made(call, _shape_of_data(call, data), _dtype_of_numbers(call, data), device))
+    """One of several lists may be empty, so that only the others show the dtype."""
+    dtype = _dtype_of_numbers(call, data)
+    return ok(call.frame.each_choice(data, lambda one: _made(call, _shape_of_data(call, one), dtype, device)))
 
 
 @BUILTINS.function(f"{catalog.TENSOR}::try_from")
@@ -141,14 +143,22 @@ def _shape_of_data(call: BuiltinCall, data: Value) -> Shape | Symbol:
     """Of a number, or of lists of them."""
     data = _as_list(call, data)
     if isinstance(data, Choice):
-        return _shape_of_data(call, data.then) if _is_number(data) else _shape_of_type(type_of(data))
+        return () if _is_number(data) else _shared_shape([_shape_of_data(call, one) for one in data.alternatives])
     if isinstance(data, (Seq, Repeated)):
-        inner = _shape_of_data(call, data.children[0]) if data.children else NO_RANK
+        inner = _shape_of_data(call, data.children[0]) if data.children else ()  # candle refuses to have no rows
     elif isinstance(data, Symbol) and data.type and data.type.head == VEC.head:
         inner = _shape_of_type(data.type.arg(0))
     else:
         return () if _is_number(data) else NO_RANK
     return (_length(data), *inner) if isinstance(inner, tuple) else NO_RANK
+
+
+def _shared_shape(shapes: list[Shape | Symbol]) -> Shape | Symbol:
+    """Of lists with one type, so any that shows its rank gives that of all."""
+    known = [shape for shape in shapes if isinstance(shape, tuple)]
+    if not known:
+        return NO_RANK
+    return known[0] if all(shape == known[0] for shape in shapes) else (HOLE,) * len(known[0])
 
 
 def _is_number(value: Value) -> bool:
@@ -175,7 +185,7 @@ def _dtype_of_numbers(call: BuiltinCall, *numbers: Value) -> str | None:
             return dtype
         pending += children_of(value)
         if isinstance(value, Repeated) and value.item == value.index and value.index.end is not None:
-            pending.append(value.index.end)  # an index has no type, but its range has
+            pending.append(value.index.end)  # unless it is cast, an index has the type of its range
     if dtype := next(filter(None, map(element_dtype, call.generics)), None):
         return dtype
     if call.written and all(map(_is_literal, call.written.args[: len(numbers)])):

@@ -1,12 +1,12 @@
 """The code's own arithmetic on sizes, in the canonical form that the operations use, so that the two agree."""
 
 from ...domain import sizes
-from ...domain.arithmetic import are_equal
+from ...domain.arithmetic import are_equal, cast
 from ...domain.conditions import negate
 from ...domain.dimensions import Size
 from ...domain.extents import InputSize
-from ...domain.numbers import Usize
 from ...domain.rewriting import ON_SIZES, is_unsigned, rounded
+from ...domain.rust_types import head_of
 from ...domain.symbols import SPECULATIVE_SHIFT, Cast, Symbol, leaves_of
 from ...domain.values import Tensor, Value
 from ...interpreter.builtins import BuiltinCall
@@ -48,7 +48,8 @@ def computed(frame: Frame, name: str, left: Value, right: Value) -> Value | None
     if pair is None or (name in ("/", "%", "div_ceil") and right == 0):
         return None
     result = ON_SIZES[name](*pair, _positive(frame))
-    return Usize(result) if isinstance(result, int) else result
+    declared = next(one.type for one in pair if isinstance(one, Symbol))
+    return cast(result, str(head_of(declared)))  # a token that is a `u32` stays one
 
 
 @BUILTINS.method("number", *_METHODS)
