@@ -18,6 +18,11 @@ fn fit(map: &VarMap, y: &Tensor) -> Result<()> {
     SGD::new(map.all_vars(), 0.1)?.backward_step(&y.sum_all()?)
 }
 fn new_map() -> VarMap { VarMap::new() }
+fn train(name: &str, rounds: bool) -> Result<()> {
+    let map = VarMap::new();
+    let w = map.get(4, name, init::ZERO, DType::F32, &Device::Cpu)?;
+    fit(&map, &if rounds { w.floor()? } else { w })
+}
 struct Block { norm: RmsNorm, mix: Linear }
 impl Block {
     fn stack(count: usize, vb: VarBuilder) -> Result<Vec<Self>> {
@@ -107,6 +112,17 @@ REPORTED = {
         f"{OPTIMIZER} for batch in data::load()?.batches(8) {{ let x = batch.images.to_device(&dev)?;"
         f" opt.backward_step(&loss::mse(&{CUT}, &batch.labels)?)?; }}",
         {"a.forward(&x)?.detach": "a.weight"},
+    ),
+    "sizes that are not known": (
+        f"let mut starts = vec![0, 1]; other::shuffle(&mut starts); let x = x.narrow(0, starts[0], 1)?;"
+        f" fit(&map, &{CUT})?;",
+        {"a.forward(&x)?.detach": "a.weight"},
+    ),
+    "one map after another from one line": ('train("u", false)?; train("v", true)?;', {"w.floor": "v"}),
+    "a convolution": (
+        'let c = conv1d(2, 2, 1, Default::default(), vb.pp("c"))?;'
+        f" fit(&map, &c.forward(&{A}.floor()?.unsqueeze(0)?)?)?;",
+        {"a.forward(&x)?.floor": "a.weight"},
     ),
     "a list of variables": (f"{VARS} SGD::new(vec![w.clone(), s.clone()], 0.1)?.{ON_VARS}", {"w.floor": "w"}),
     "a slice of variables": (f"{VARS} SGD::from_slice(&[&w, &s], 0.1)?.{ON_VARS}", {"w.floor": "w"}),
@@ -243,7 +259,7 @@ HOVERS = {
     ),
     "load that is not used": (
         f'let c = lin$0ear_no_bias(4, 4, vb.pp("c"))?; fit(&map, &{A})?;',
-        "**Never learns**: `c.weight`. The loss does not depend on it.",
+        "**Never learns**: `c.weight`. No gradient from the loss gets to it.",
     ),
     "call that is cut off": (
         "fit(&map, &b.forward(&a.for$0ward(&x)?.detach())?)?;",

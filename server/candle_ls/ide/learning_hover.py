@@ -22,7 +22,7 @@ _HEADINGS = {
     "unused": "Never learns",
     "frozen": "Frozen",
 }
-_REASONS = {"unused": "The loss does not depend on it.", "frozen": "No optimizer holds it."}
+_REASONS = {"unused": "No gradient from the loss gets to it.", "frozen": "No optimizer holds it."}
 
 
 def learning_of_requests(record: Record, requests: list[Request]) -> str:

@@ -35,6 +35,7 @@ from .domain.substitution import at_index
 from .domain.symbols import (
     CONFIG,
     COUNTER,
+    HAS_BUILDER,
     HAS_TENSOR,
     HAS_VARIABLE,
     INDEX,
@@ -141,6 +142,7 @@ __all__ = [
     "COUNTER",
     "GIVEN",
     "GIVEN_DTYPE",
+    "HAS_BUILDER",
     "HAS_TENSOR",
     "HAS_VARIABLE",
     "HOLE",

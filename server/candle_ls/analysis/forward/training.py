@@ -12,6 +12,8 @@ from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from ...infer import (
+    HAS_BUILDER,
+    HAS_VARIABLE,
     AllVars,
     Bound,
     Called,
@@ -28,6 +30,7 @@ from ...infer import (
     Stop,
     Tensor,
     Training,
+    flags_of,
     members_of,
     pattern_of,
     show_key,
@@ -38,6 +41,15 @@ from .trace import Call, Trace
 
 
 @dataclass(eq=False)
+class _Map:
+    """What is done with one VarMap besides reading from it."""
+
+    snapshots: dict[AllVars, int] = field(default_factory=dict)  # with the position of each
+    opened_at: int | None = None  # by `data`, through which variables can be taken out
+    is_set_by_hand: bool = False
+
+
+@dataclass(eq=False)
 class Variable:
     """One `Var`, one key of a VarMap, or a family of keys."""
 
@@ -45,6 +57,7 @@ class Variable:
     key: Key | None
     label: str  # for a `Var`, its name in the code or its line
     position: int  # in the run
+    varmap: _Map | None = None
 
     @property
     def root(self) -> Root | None:
@@ -69,24 +82,16 @@ class Update(NamedTuple):
     held: Held | None
 
 
-@dataclass
-class _Map:
-    """What is done with a VarMap besides reading from it."""
-
-    snapshots: dict[AllVars, int] = field(default_factory=dict)  # with the position of each
-    opened_at: int | None = None  # by `data`, through which variables can be taken out
-    is_set_by_hand: bool = False
-
-
 class TrainingRun:
     def __init__(self, trace: Trace) -> None:
         self.variables: list[Variable] = []
         self.steps: list[Update] = []
         self._optimizers: list[Held | None] = []
-        self._maps: dict[object, _Map] = {}
+        self._maps: dict[object, _Map] = {}  # the latest of each root
         self._set_by_hand: set[Source] = set()
         self._calls = {call.invocation: call for scenario in trace.scenarios for call in scenario.calls}
-        self._made: dict[Invocation, Counter[Root]] = {}
+        self._left: dict[Invocation, Counter[Root]] = {}
+        self._confused: set[Root] = set()
         if not trace.world.trains:
             return
         losses: list[Gradient] = []
@@ -96,24 +101,27 @@ class TrainingRun:
         self.steps += [Update(loss, None) for loss in losses if loss not in stepped]
 
     def _events(self) -> Iterator[tuple[Call, GuardedEvent]]:
-        """In the order of the run. Those of a remembered call come only the first time."""
+        """In the order of the run. Those of a remembered call come only the first time, unless it makes a map."""
         seen: set[Invocation] = set()
 
         def under(call: Call) -> Iterator[tuple[Call, GuardedEvent]]:
             seen.add(call.invocation)
+            self._maps_left_by(call.invocation)
             for noted in call.digest.events:
                 if not isinstance(noted.event, Called):
                     yield call, noted
-                elif noted.event.invocation not in seen:
+                elif noted.event.invocation not in seen or self._maps_left_by(noted.event.invocation):
                     yield from under(self._calls[noted.event.invocation])
 
         return (one for call in self._calls.values() if call.invocation not in seen for one in under(call))
 
     def _note(self, position: int, call: Call, noted: GuardedEvent, losses: list[Gradient]) -> None:
         match event := noted.event:
+            case RootMade():
+                self._maps[event.root] = _Map()
             case Read() if event.builder.root.backing == "varmap" and not event.is_statistic:
                 source = source_of(event.builder.root, event.key, event.shape)
-                self.variables.append(Variable(source, event.key, "", position))
+                self.variables.append(Variable(source, event.key, "", position, self._map(source.origin)))
             case Training(action="var"):
                 source = source_of(event.subject, None, event.shape)
                 self.variables.append(Variable(source, None, _name_of_var(call, noted), position))
@@ -138,22 +146,24 @@ class TrainingRun:
     def _map(self, root: object) -> _Map:
         return self._maps.setdefault(root, _Map())
 
-    @cached_property
-    def _repeated_roots(self) -> set[Root]:
-        """A root is known by the line that makes it, so a line that runs twice stands for two maps."""
-        entry = next(iter(self._calls))
-        return {root for root, count in self._roots_made(entry).items() if count > 1}
+    def _maps_left_by(self, invocation: Invocation) -> Counter[Root]:
+        """Those that it makes and that outlive it.
 
-    def _roots_made(self, invocation: Invocation) -> Counter[Root]:
-        if invocation not in self._made:
-            counts = self._made[invocation] = Counter()
+        A root is known by the line that makes it, so two maps from one line cannot be told apart while both are there.
+        """
+        if invocation not in self._left:
+            counts: Counter[Root] = Counter()
             for noted in self._calls[invocation].digest.events:
-                if isinstance(noted.event, RootMade):
-                    counts[noted.event.root] += 2 if noted.loops else 1
-                elif isinstance(noted.event, Called):
-                    for _ in range(2 if noted.loops else 1):
-                        counts.update(self._roots_made(noted.event.invocation))
-        return self._made[invocation]
+                for _ in range(2 if noted.loops else 1):
+                    if isinstance(noted.event, RootMade):
+                        counts[noted.event.root] += 1
+                    elif isinstance(noted.event, Called):
+                        counts.update(self._maps_left_by(noted.event.invocation))
+            self._confused.update(root for root, count in counts.items() if count > 1)
+            outcome = invocation.outcome
+            hands_back = flags_of((outcome.value, outcome.cells)) & (HAS_BUILDER | HAS_VARIABLE)
+            self._left[invocation] = Counter(set(counts)) if hands_back else Counter()
+        return self._left[invocation]
 
     def holds(self, held: Held | None, variable: Variable) -> bool | None:
         """None where it is not known."""
@@ -161,16 +171,15 @@ class TrainingRun:
             return None
         if variable.source in held:
             return True if variable.key is None or len(self._alike[variable.source]) == 1 else None
-        if variable.root is None:
+        varmap = variable.varmap
+        if varmap is None or not any(isinstance(one, AllVars) and one.root == variable.root for one in held):
             return False
-        varmap = self._map(variable.root)
         taken = [position for one, position in varmap.snapshots.items() if one in held]
-        if not taken:
-            return False
-        is_opened = varmap.opened_at is not None and varmap.opened_at < max(taken)
-        if is_opened or variable.root in self._repeated_roots:
+        if not taken or variable.root in self._confused:
             return None
-        return min(one.position for one in self._same_keys(variable)) < max(taken)
+        if varmap.opened_at is not None and varmap.opened_at < max(taken):
+            return None
+        return min(one.position for one in self._same_keys(variable) if one.varmap is varmap) < max(taken)
 
     @cached_property
     def _alike(self) -> dict[Source, set[str]]:
@@ -206,7 +215,7 @@ class TrainingRun:
         return True in answers or (None if None in answers else False)
 
     def is_set_by_hand(self, variable: Variable) -> bool:
-        return variable.source in self._set_by_hand or self._map(variable.root).is_set_by_hand
+        return variable.source in self._set_by_hand or bool(variable.varmap and variable.varmap.is_set_by_hand)
 
     def progress_of(self, variable: Variable) -> Progress:
         if self.is_trained(variable) is False:

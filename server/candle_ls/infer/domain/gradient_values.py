@@ -9,7 +9,7 @@ from .arithmetic import is_bool, is_integer
 from .gradient_states import CONSTANT, OPEN, Gradient, Source, Stop, Written, combined, joined, with_stops
 from .numbers import FLOATS
 from .rust_types import STRING, head_of
-from .symbols import FROM_VARIABLES, HAS_BUILDER, HAS_TENSOR, OPAQUE, Named, Symbol, Unknown
+from .symbols import FROM_VARIABLES, HAS_BUILDER, HAS_TENSOR, OPAQUE, UNSET, Named, Symbol, Unknown
 from .values import (
     Builder,
     BuiltinRef,
@@ -47,7 +47,8 @@ def gradient_of(value: Value) -> Gradient:
 
 def _is_data(symbol: Symbol) -> bool:
     """It comes from the entry's parameters, or from calls that were given nothing which leads to a variable."""
-    if not symbol.flags & OPAQUE or is_integer(symbol) or is_bool(symbol) or head_of(symbol.type) in _WITHOUT_TENSORS:
+    is_plain = is_integer(symbol) or is_bool(symbol) or head_of(symbol.type) in _WITHOUT_TENSORS
+    if is_plain or symbol is UNSET or not symbol.flags & OPAQUE:
         return True
     if symbol.is_leaf and not isinstance(symbol, Named):
         return isinstance(symbol, Unknown) and symbol.is_call and not symbol.flags & FROM_VARIABLES

@@ -42,6 +42,7 @@ _READERS: dict[str, Callable[[object], object]] = {
     "tensor": arguments.as_tensor,
     "tensors": arguments.as_tensors,
 }
+_TAKING_TENSORS = (arguments.as_is, arguments.as_tensor, arguments.as_tensors)
 
 
 class Operation(NamedTuple):
@@ -57,6 +58,9 @@ class Operation(NamedTuple):
         if len(args) < count or (len(args) > count and not self.is_variadic):
             return None
         return [*(reader(arg) for reader, arg in zip(self.readers, args, strict=False)), *args[count:]]
+
+    def may_take_a_tensor(self, position: int) -> bool:
+        return position >= len(self.readers) or self.readers[position] in _TAKING_TENSORS
 
     def gradient(self, args: Sequence[object], version: Version) -> Flows:
         """What becomes of the gradient of each argument. It means nothing for one that holds no tensor."""

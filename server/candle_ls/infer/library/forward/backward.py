@@ -48,8 +48,8 @@ def with_backward(call: BuiltinCall, name: str, args: Values, operands: Values, 
     if not call.frame.evaluator.world.trains:
         return applied
     stop, flows = _stop_at(call), _flows(call, name, operands)
-    pairs = zip(args, operands, flows, strict=True)
-    state = combined(_passed(name, _state_of(arg, operand), flow, stop) for arg, operand, flow in pairs)
+    places = filter(OPERATIONS[name].may_take_a_tensor, range(len(args)))
+    state = combined(_passed(name, _state_of(args[at], operands[at]), flows[at], stop) for at in places)
     if name in _IN_PLACE:
         _written_into(call, args[0], state)
     if name == "sort_last_dim" and isinstance(applied.value, tuple):
