@@ -124,6 +124,11 @@ REPORTED = {
         f" fit(&map, &c.forward(&{A}.floor()?.unsqueeze(0)?)?)?;",
         {"a.forward(&x)?.floor": "a.weight"},
     ),
+    "a recurrent layer": (
+        'let rnn = lstm(4, 4, Default::default(), vb.pp("rnn"))?;'
+        f" let states = rnn.seq(&{A}.floor()?.unsqueeze(0)?)?; fit(&map, &rnn.states_to_tensor(&states)?)?;",
+        {"a.forward(&x)?.floor": "a.weight"},
+    ),
     "a list of variables": (f"{VARS} SGD::new(vec![w.clone(), s.clone()], 0.1)?.{ON_VARS}", {"w.floor": "w"}),
     "a slice of variables": (f"{VARS} SGD::from_slice(&[&w, &s], 0.1)?.{ON_VARS}", {"w.floor": "w"}),
     "a map and a list": (

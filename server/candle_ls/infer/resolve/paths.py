@@ -156,9 +156,14 @@ class _Lookup:
         first, *rest = self._path.segments
         if not rest and first != "Self":
             return _constant_parameter(first, bound)
-        if len(rest) == 2 and not (isinstance(bound.head, Adt) and rest[0] in bound.head.variants):
+        is_variant = bool(rest) and isinstance(bound.head, Adt) and rest[0] in bound.head.variants
+        if len(rest) == 2 and not is_variant:
             associated = self._type(TypeRef((first, rest[0])))
             return self._member(associated, (rest[1],), True) if associated else self._not_found()
+        if len(rest) == 1 and rest[0][0].isupper() and not is_variant:
+            associated = self._type(TypeRef((first, rest[0])))
+            if associated and isinstance(associated.head, Adt):  # `Self::State { h, c }`
+                return self._member(associated, ())
         is_generic = first != "Self" or isinstance(self._code.owner, Trait)
         return self._member(bound, tuple(rest), is_generic)
 
