@@ -129,6 +129,10 @@ REPORTED = {
         f" let states = rnn.seq(&{A}.floor()?.unsqueeze(0)?)?; fit(&map, &rnn.states_to_tensor(&states)?)?;",
         {"a.forward(&x)?.floor": "a.weight"},
     ),
+    "a custom operation with no backward": (
+        f"fit(&map, &x.apply_op2_no_bwd(&{A}, &other::Op)?)?;",
+        {"x.apply_op2_no_bwd": "a.weight"},
+    ),
     "a list of variables": (f"{VARS} SGD::new(vec![w.clone(), s.clone()], 0.1)?.{ON_VARS}", {"w.floor": "w"}),
     "a slice of variables": (f"{VARS} SGD::from_slice(&[&w, &s], 0.1)?.{ON_VARS}", {"w.floor": "w"}),
     "a map and a list": (
@@ -243,6 +247,50 @@ def test_strided_indices(program, release, codes):
     manifest = demo.folder / "Cargo.toml"
     manifest.write_text(manifest.read_text().replace('"0.11"', f'"={release}"'))
     assert [finding["code"] for finding in demo.findings()] == codes
+
+
+@pytest.mark.parametrize(("method", "codes"), [("apply_op1_no_bwd", ["no-gradient"]), ("apply_op1", [])])
+def test_fused_operation_of_a_fork(crate, method, codes):
+    source = f"""
+        fn main() -> Result<()> {{
+            let map = VarMap::new();
+            let w = map.get(4, "w", init::ZERO, DType::F32, &Device::Cpu)?;
+            SGD::new(map.all_vars(), 0.1)?.backward_step(&ops::softmax_last_dim(&w)?)
+        }}
+        //- ../fork/Cargo.toml
+        package = {{ name = "candle-nn", version = "0.11.0" }}
+        dependencies = {{ candle-core = "0.11" }}
+        //- ../fork/src/lib.rs
+        pub mod ops;
+        pub mod optim;
+        pub mod var_map;
+        pub use optim::SGD;
+        pub use var_map::VarMap;
+        //- ../fork/src/ops.rs
+        pub fn softmax_last_dim(x: &Tensor) -> Result<Tensor> {{ x.{method}(&Softmax) }}
+        //- ../fork/src/optim.rs
+        pub struct SGD;
+        //- ../fork/src/var_map.rs
+        pub struct VarMap;
+    """
+    demo = crate(source, settings='[patch.crates-io]\ncandle-nn = { path = "../fork" }\n')
+    assert [finding["code"] for finding in demo.findings()] == codes
+
+
+def test_finding_follows_edits(program):
+    demo = program(STACK.format(3) + " fit(&map, &y)?;")
+    text = demo.main.read_bytes()
+
+    def marked_after(old, new):
+        edited = text.replace(old, new)
+        demo.session.set_text(demo.main, edited)
+        workspace, module = demo.located
+        return [edited[one.place.start : one.place.end] for one, _ in findings_in(workspace, [module])]
+
+    assert marked_after(b"", b"") == [b"self.norm.forward(x)"]
+    assert marked_after(b"{ x + self", b"{ let y = 1; x + self") == [b"self.norm.forward(x)"]
+    assert marked_after(b"norm.forward(x)", b"norm.forward_diff(x)") == []
+    assert marked_after(b"let dev =", b"let  dev =") == [b"self.norm.forward(x)"]
 
 
 def test_allow_comment(program):

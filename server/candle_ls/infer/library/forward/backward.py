@@ -2,6 +2,7 @@
 
 from attrs import evolve
 
+from ....project.definitions import Function
 from ....syntax import ir
 from ...domain.gradient_states import (
     CONSTANT,
@@ -29,6 +30,7 @@ from .operands import UNKNOWN_TENSOR
 
 # They take only a shape from their operand, or multiply it by 0. Nobody expects a gradient from that.
 _IGNORING = {"zeros_like", "ones_like", "empty_like", "rand_like", "randn_like", "affine", "*", "/", "mul"}
+_FUSED = ("ops::softmax_last_dim", "ops::rms_norm", "ops::layer_norm", "ops::sdpa", "rotary_emb::")
 _IN_PLACE = ("slice_set", "scatter_set", "scatter_add_set")
 
 
@@ -94,7 +96,21 @@ def _flows(call: BuiltinCall, name: str, operands: Values) -> Flows:
         weight = operands[1]
         is_quantized = isinstance(weight, Tensor) and weight.contents and weight.contents.is_quantized
         return "cut" if is_quantized else None, "cut"  # a weight that is stored as floats gets a plain `matmul`
+    if name.startswith(_FUSED) and _may_have_a_backward(call):
+        return (None,) * len(operands)
     return OPERATIONS[name].gradient(operands, call.frame.crate.package.candle_core.release)
+
+
+def _may_have_a_backward(call: BuiltinCall) -> bool:
+    """A fork or a later release of candle-nn may have given one to a fused operation. Its source shows that."""
+    frame, path = call.frame, call.written.callee if isinstance(call.written, ir.Call) else None
+    if not isinstance(path, ir.Path):
+        return False
+    kernel, _ = frame.evaluator.types.names.resolve(frame.code.scope(path.scope), path.segments, True)
+    if not isinstance(kernel, Function):
+        return False
+    frame.texts.append((kernel.item, kernel.item.body))
+    return b"_no_bwd" not in (kernel.item.body or b"")
 
 
 def _passed(name: str, state: Gradient, flow: Flow, stop: Stop) -> Gradient:
@@ -102,7 +118,7 @@ def _passed(name: str, state: Gradient, flow: Flow, stop: Stop) -> Gradient:
         return CONSTANT if name in _IGNORING else cut_at(state, stop)
     if flow == "fails":
         return failing_at(state, stop)
-    if flow is None and name in ("to_dtype", "qmatmul"):  # the others can only flow or fail
+    if flow is None and name.startswith(("to_dtype", "qmatmul", *_FUSED)):  # the others can only flow or fail
         return joined(state, CONSTANT) or OPEN
     return state
 

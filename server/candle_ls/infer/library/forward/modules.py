@@ -3,6 +3,8 @@
 from attrs import evolve
 
 from ....project.definitions import Adt
+from ...domain.gradient_states import combined
+from ...domain.gradient_values import with_gradient
 from ...domain.rust_types import head_of
 from ...domain.symbols import Label
 from ...domain.values import BuiltinRef, Closure, Contents, FunctionRef, Maybe, Struct, Tensor, Value, ok
@@ -11,7 +13,7 @@ from ...interpreter.events import Unfollowed
 from ...interpreter.parts import opened
 from ...interpreter.table import Builtins
 from ...resolve.inference import type_of
-from .backward import as_data, known_as_tensor
+from .backward import as_data, detached, known_as_tensor
 from .operands import UNKNOWN_TENSOR, as_tensor, device_of
 from .operating import operate
 from .weights import with_module
@@ -58,7 +60,11 @@ def _forward(call: BuiltinCall, module: Value, tensor: Value, train: Value | Non
 
 @BUILTINS.method("tensor", *_CUSTOM, takes="whole")
 def _custom(call: BuiltinCall, tensor: Value, *args: Value) -> Value:
-    return _unfollowed(call)
+    result = _unfollowed(call)
+    if not call.name.endswith("_no_bwd") or not call.frame.evaluator.world.trains:
+        return result
+    operands = (known_as_tensor(call.frame, one) for one in (tensor, *args[:-1]))
+    return with_gradient(result, combined(detached(call, call.name, one) for one in operands))
 
 
 def _unfollowed(call: BuiltinCall) -> Value:
