@@ -12,7 +12,7 @@ from real_runs import RECORDER, TARGET, Recording, run
 
 _LIBRARIES = ("candle_core", "candle_nn", "recorder", "serde", "serde_json", "serde_plain", "tracing")
 # Overflow panics, as in a debug build. The rest only saves time.
-_FLAGS = [
+RUSTC_FLAGS = [
     "--edition=2021",
     "--cap-lints=allow",
     "--error-format=short",
@@ -55,7 +55,7 @@ def record_batch(crate: Path, calls: dict[str, Call], libraries: list[str]) -> d
     rejected: dict[str, str] = {}
     while True:
         main.write_text(_main({name: call for name, call in calls.items() if name not in rejected}))
-        done = subprocess.run(["rustc", main, "-o", program, *_FLAGS, *libraries], capture_output=True, text=True)
+        done = subprocess.run(["rustc", main, "-o", program, *RUSTC_FLAGS, *libraries], capture_output=True, text=True)
         if done.returncode == 0:
             break
         # One slip of a generator should be reported, and not cost the rest of a long run.
