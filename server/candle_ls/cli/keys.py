@@ -31,7 +31,7 @@ def run(options: Options, selection: Selection, terminal: Terminal) -> int:
         return "\n".join(_as_text(selection, terminal, record, rows)) if rows or not wanted else ""
 
     def summarise(records: list[Record]) -> dict[tuple[bool, Order, int], str]:
-        return {_order(selection, record): describe(record) for record in records}
+        return {record_order(selection, record): describe(record) for record in records}
 
     if options.format == "nnef":
         record = _only(selection.records())
@@ -48,7 +48,7 @@ def run(options: Options, selection: Selection, terminal: Terminal) -> int:
     return 0
 
 
-def _order(selection: Selection, record: Record) -> tuple[bool, Order, int]:
+def record_order(selection: Selection, record: Record) -> tuple[bool, Order, int]:
     """Bound models first, and the bindings of one entry as they are written."""
     return not record.is_bound, order_of(record.entry), selection.workspace.records(record.entry).index(record)
 

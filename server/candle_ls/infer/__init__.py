@@ -65,7 +65,6 @@ from .domain.values import (
     GIVEN,
     Builder,
     Choice,
-    Closure,
     FunctionRef,
     Json,
     Maybe,
@@ -78,6 +77,7 @@ from .domain.values import (
     Seq,
     Shape,
     SourceFile,
+    Step,
     Struct,
     Table,
     Tensor,
@@ -124,6 +124,7 @@ from .interpreter.events import (
     Unfollowed,
     UntypedParse,
     World,
+    calls_under,
 )
 from .interpreter.loops import is_not_empty
 from .library import LIBRARY
@@ -161,7 +162,6 @@ __all__ = [
     "Builder",
     "Called",
     "Choice",
-    "Closure",
     "Condition",
     "ConfigFile",
     "ConfigProblem",
@@ -232,6 +232,7 @@ __all__ = [
     "Source",
     "SourceFile",
     "StatedInput",
+    "Step",
     "Stop",
     "Struct",
     "Symbol",
@@ -254,6 +255,7 @@ __all__ = [
     "at_index",
     "atoms",
     "builders_in",
+    "calls_under",
     "carries_builder",
     "cases_of",
     "catalog",
@@ -307,6 +309,7 @@ __all__ = [
     "subtract",
     "sum_of",
     "truth",
+    "typed_operands",
     "walk",
 ]
 
@@ -315,6 +318,14 @@ def multiply_adds(event: Operated) -> Size:
     from .operations.table import OPERATIONS
 
     return OPERATIONS[event.name].cost(event.operands, event.result) if event.name in OPERATIONS else 0
+
+
+def typed_operands(event: Operated) -> list[object]:
+    """With a tensor for each parameter that takes only tensors, whatever is known of its argument."""
+    from .operations.table import OPERATIONS
+
+    read = OPERATIONS[event.name].read(event.operands) if event.name in OPERATIONS else None
+    return read or list(event.operands)
 
 
 def forward_library() -> Library:

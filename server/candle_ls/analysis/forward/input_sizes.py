@@ -26,7 +26,7 @@ Solutions = dict[Symbol, Size]
 Equations = tuple[tuple[Size, Size, bool], ...]  # each with whether the run cannot do without it
 
 
-def _equations_of(scenario: Scenario) -> Equations:
+def equations_of(scenario: Scenario) -> Equations:
     found: dict[tuple[Size, Size, bool], None] = {}
     for call in scenario.calls:
         for (left, relation, right), guard in call.digest.needs:
@@ -41,7 +41,7 @@ def solve(scenario: Scenario) -> Solutions:
         return solved
     method = scenario.tried.method
     parameters = [parameter.name.removeprefix("mut ") for parameter in method.signature.parameters]
-    for left, right, is_required in _equations_of(scenario):
+    for left, right, is_required in equations_of(scenario):
         left, right = rewritten(left, solved.get), rewritten(right, solved.get)
         if found := _plainer(left, right) or _solution(subtract(left, right), parameters, is_required):
             solved = {old: rewritten(size, found.get) for old, size in solved.items()} | found

@@ -121,7 +121,8 @@ def cases_of(tensor: Tensor, guard: Guard, most: int = _MAX_CASES) -> list[Tenso
     found = []
     for side in sides:
         taken = conjuncts(condition if side else negate(condition))
-        found += cases_of(_on_side(tensor, either.condition, side), guard + taken, most // len(sides))
+        case = _on_side(tensor, either.condition, side)
+        found += [case] if case == tensor else cases_of(case, guard + taken, most // len(sides))
     return found
 
 

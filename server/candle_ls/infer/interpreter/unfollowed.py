@@ -45,8 +45,17 @@ def unknown_result(call: BuiltinCall, args: Values, returns: Type | None) -> Val
     flags = flags_of(args) & VOLATILE if args else VOLATILE
     if frame.evaluator.follows_tensors and flags_of(args) & HAS_TENSOR:
         identity, flags = frame.fresh_identity(), VOLATILE  # tensors that look alike hold different values
-        if returns is None or frame.evaluator.types.holds(returns) & TENSORS:
+        if _may_compute(call, args, returns):
             frame.note(call.node, Unfollowed(call.name))
     if is_tracked:
         flags |= FROM_VARIABLES
     return instantiate(frame, Unknown(call.name, identity, frame.site(call.node.start), True, flags, declared=returns))
+
+
+def _may_compute(call: BuiltinCall, args: Values, returns: Type | None) -> bool:
+    """A method of std's collections only moves tensors around, unless it is given a closure."""
+    evaluator = call.frame.evaluator
+    if returns is not None:
+        return bool(evaluator.types.holds(returns) & TENSORS)
+    is_of_a_collection = any(evaluator.builtin(family, call.name) for family in ("list", "map"))
+    return not is_of_a_collection or any(isinstance(arg, Closure) for arg in args)

@@ -18,8 +18,9 @@ def free(result: Tensor, *_: object) -> Size:
 
 def matmul(result: Tensor, x: Tensor, y: Tensor) -> Size:
     """A vector's one axis is the inner one."""
-    inner = _sizes(x, -1)
-    return product_of(_sizes(result) + (_sizes(y, -2)[:1] if HOLE in inner else inner))
+    ours, theirs = _sizes(x, -1), _sizes(y, -2)[:1]
+    is_theirs_plainer = HOLE in ours or any(isinstance(size, int) for size in theirs)
+    return product_of(_sizes(result) + (theirs if is_theirs_plainer else ours))
 
 
 def quantized_matmul(result: Tensor, x: Tensor, weight: Tensor) -> Size:

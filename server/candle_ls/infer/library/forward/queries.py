@@ -181,6 +181,8 @@ def _to_values(call: BuiltinCall, value: Value) -> Value:
     if outcome.present is True and isinstance(tensor.dtype, str) and wanted not in (None, tensor.dtype):
         fault = Fault("dtype", f"it is asked for {wanted} values", (0,))
         outcome = noted(call, call.name, (tensor,), Applied((), fault, ()))
+    elif outcome.present is True and not isinstance(tensor.dtype, str):  # a real run may still fail here
+        noted(call, call.name, (tensor,), Applied(()))
     if element is None and tensor.dtype in (*INTEGERS, *FLOATS):
         element = Type(str(tensor.dtype))
     indices = [LoopIndex("i", 0, size, -1 - axis) for axis, size in enumerate(_named_shape(call, value, shape))]
