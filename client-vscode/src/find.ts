@@ -16,7 +16,7 @@ export async function findKey(server: Server): Promise<void> {
   if (!query) {
     return;
   }
-  const options = { location: vscode.ProgressLocation.Notification, title: "Finding the key", cancellable: true };
+  const options = { location: vscode.ProgressLocation.Notification, title: "Finding the line", cancellable: true };
   const found = await vscode.window.withProgress(options, async (_, token) => {
     try {
       return await (await server.ready()).sendRequest(findKeyRequest, { query, textDocument }, token);
@@ -28,7 +28,7 @@ export async function findKey(server: Server): Promise<void> {
     }
   });
   if (found?.length === 0) {
-    void vscode.window.showInformationMessage("No model in this workspace asks for that key.");
+    void vscode.window.showInformationMessage("No model in this workspace asks for that key, or can give that error.");
   } else if (found) {
     const chosen = found.length === 1 ? found[0] : await choose(found);
     if (chosen) {
@@ -47,6 +47,6 @@ async function choose(lines: KeyLine[]): Promise<KeyLine | undefined> {
       line,
     };
   });
-  const options = { title: "Find Key", placeHolder: "Which model?", matchOnDescription: true, matchOnDetail: true };
+  const options = { title: "Find Key", placeHolder: "Which line?", matchOnDescription: true, matchOnDetail: true };
   return (await vscode.window.showQuickPick(items, options))?.line;
 }

@@ -64,3 +64,17 @@ def test_key_with_no_dot_is_found_and_a_plain_name_is_left_to_others(client):
     [symbol] = client.request("workspace/symbol", {"query": "cls_token"})
     assert line["key"] == symbol["name"] == "embeddings.cls_token"
     assert [client.request("workspace/symbol", {"query": word}) for word in ("load", "embeddings", "")] == [[], [], []]
+
+
+def test_find_key_takes_an_error_from_forward(crate):
+    source = """
+        pub fn run(vb: VarBuilder) -> Result<Tensor> {
+            let weight = vb.get((12, 4), "weight")?;
+            vb.get((1, 4), "row")?.matmul(&weight)
+        }
+    """
+    main = crate(source).main
+    with LspClient(COMMAND, main.parents[1], {}) as client:
+        client.open(main)
+        [line] = client.request("candle-ls/findKey", {"query": "shape mismatch in matmul, lhs: [1, 4], rhs: [12, 4]"})
+    assert (line["key"], line["location"]["range"]["start"]["line"]) == ("matmul fails on [1, 4] and [12, 4]", 4)

@@ -11,15 +11,19 @@ _EXAMPLES = {
     "keys": ["keys examples/transformer", "keys --entry Llama::load --config config.json --include attn"],
     "check": ["check --entry Bert::load --checkpoint model.safetensors", "check --strict --format github"],
     "where": ["where model.layers.3.mlp.up_proj.weight", 'where "cannot find tensor lm_head.weight" src'],
-    "size": ["size --set cfg.num_hidden_layers=2", "size --config config.json --dtype f16 --exclude norm"],
+    "size": [
+        "size --set cfg.num_hidden_layers=2",
+        "size --config config.json --dtype f16 --exclude norm",
+        "size --config config.json --input 'ids=u32[1, 512]'",
+    ],
     "shapes": ["shapes src/model.rs", "shapes --config config.json --input 'ids=u32[batch, seq]' --set batch=2"],
     "dump": ["dump --entry Llama::load", "dump --entry Bert::load --checkpoint model.safetensors"],
 }
 _PURPOSES = {
     "keys": "list the tensors of each entry",
     "check": "report what is wrong or not known",
-    "where": "show the calls that ask for a key",
-    "size": "count parameters, buffers and bytes",
+    "where": "show the lines that ask for a key, or that can give an error",
+    "size": "count parameters, bytes and multiply-adds, by module",
     "shapes": "show the shape and dtype of each tensor in `forward`",
     "dump": "show how one entry is read and evaluated",
 }
@@ -30,7 +34,7 @@ exit status:
   1  `check` found an error, or `where` found nothing
   2  a mistake in the flags or the settings, or input that cannot be read
   3  `check` could not verify a bound model"""
-_FOLLOWING_TENSORS = ("shapes", "check")
+_FOLLOWING_TENSORS = ("shapes", "check", "size", "where")
 _BUILDER_DTYPES = ("bf16", "f16", "f32", "f64")
 _FORMATS = {"keys": ("nnef",), "check": ("github",)}
 
@@ -96,7 +100,7 @@ def _epilog(examples: list[str]) -> str:
 def _add_options(command: argparse.ArgumentParser, name: str) -> None:
     add = command.add_argument
     if name == "where":
-        add("key", metavar="KEY", help="a key, a part of one, or candle's error message")
+        add("key", metavar="KEY", help="a key, a part of one, or candle's error from loading or from `forward`")
     add("path", metavar="PATH", nargs="?", type=Path, default=Path(), help="a workspace, crate or file (default: here)")
     add("--entry", metavar="NAME", required=name == "dump", help="the end of a function's path, such as Llama::load")
     configs = "a JSON, YAML or TOML config; may be repeated (default: the config.json beside the checkpoint)"
@@ -110,7 +114,7 @@ def _add_options(command: argparse.ArgumentParser, name: str) -> None:
     if name in _FOLLOWING_TENSORS:
         inputs = "state a tensor parameter of a forward method, as in 'ids=u32[batch, seq]'; may be repeated"
         add("--input", metavar="TENSOR", action="append", default=[], help=inputs)
-    if name in ("shapes", "check"):
+    if name in ("shapes", "check", "where"):
         add("--dtype", type=str.lower, choices=_BUILDER_DTYPES, help="the dtype of the builder that the entry is given")
     if name != "shapes":
         add("--include", metavar="S", action="append", default=[], help="keep only the keys that contain any S")

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
+from ..analysis.forward.run_errors import RunError
 from ..analysis.recording.record import Site
 from ..analysis.views.families import shape_text
-from ..ide.navigation import Match, find_key, key_in
+from ..analysis.views.size import counted
+from ..ide.error_lines import ErrorLine, find_error
+from ..ide.navigation import Match, find_key, forward_error_in, key_in
+from ..project.definitions import Place
 from .arguments import Options
 from .key_filter import KeyFilter
 from .keys import place_json
@@ -13,9 +17,12 @@ from .terminal import Terminal
 
 _MAX_SOURCE = 160  # characters of a line
 _MAX_OTHERS = 3
+_MAX_LINES = 10  # that the text lists for an error from `forward`
 
 
 def run(options: Options, selection: Selection, terminal: Terminal) -> int:
+    if error := forward_error_in(options.key):
+        return _run_for_error(options, selection, terminal, error)
     key, wanted = key_in(options.key), KeyFilter(options)
     matches = [match for match in find_key(selection.records(), key) if wanted.keeps(match.key)]
     if options.format == "json":
@@ -30,6 +37,41 @@ def run(options: Options, selection: Selection, terminal: Terminal) -> int:
         terminal.note(f"no entry asks for `{key}`")
         return 1
     return 0
+
+
+def _run_for_error(options: Options, selection: Selection, terminal: Terminal, error: RunError) -> int:
+    lines = find_error(selection.records(), error)
+    if options.format == "json":
+        terminal.print_json({"matches": [_error_json(selection, line) for line in lines]})
+    else:
+        for line in lines[:_MAX_LINES]:
+            terminal.print(f"{terminal.styled(line.description, 'bold')}  in {terminal.styled(line.record.name)}")
+            terminal.print(*(_source_line(selection, terminal, spot.place) for _, spot in line.chain))
+        if len(lines) > _MAX_LINES:
+            more = counted(len(lines) - _MAX_LINES, "more line")
+            terminal.note(f"--format json lists {more}; --entry, --config and --input narrow the search")
+    if not lines:
+        terminal.note(f"no operation that candle-ls follows can fail with `{error.text}`")
+        return 1
+    return 0
+
+
+def _error_json(selection: Selection, line: ErrorLine) -> dict[str, object]:
+    return {
+        "entry": line.record.name,
+        "operation": line.operation,
+        "operands": line.operands,
+        "likelihood": line.suspect.likelihood.name.lower(),
+        **place_json(selection, line.spot.place),
+        "chain": [{"function": code.short_name, **place_json(selection, spot.place)} for code, spot in line.chain],
+    }
+
+
+def _source_line(selection: Selection, terminal: Terminal, place: Place) -> str:
+    start, end = place.file.lines.line_span(place.line - 1)
+    source = place.file.text[start:end].decode("utf-8-sig", "replace").strip()[:_MAX_SOURCE]
+    gutter = terminal.styled(f"{selection.shown(place.file.path)}:{place.line}", "gutter")
+    return f"  {gutter}  {terminal.styled(source)}"
 
 
 def _chain(match: Match) -> list[Site]:
@@ -50,11 +92,7 @@ def _as_text(selection: Selection, terminal: Terminal, match: Match, others: lis
     """The others get to the same line from other entries."""
     styled, shape = terminal.styled, shape_text(match.request.read.shape)
     yield f"{styled(match.key, 'bold')}  {styled(shape, 'dim')}  in {styled(match.record.name)}"
-    for site in _chain(match):
-        place = site.place
-        start, end = place.file.lines.line_span(place.line - 1)
-        source = place.file.text[start:end].decode("utf-8-sig", "replace").strip()[:_MAX_SOURCE]
-        yield f"  {styled(f'{selection.shown(place.file.path)}:{place.line}', 'gutter')}  {styled(source)}"
+    yield from (_source_line(selection, terminal, site.place) for site in _chain(match))
     if others:
         names = ["::".join(other.record.entry.path) for other in others]
         more = f" and {len(names) - _MAX_OTHERS} more" if len(names) > _MAX_OTHERS else ""

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ..analysis.forward.run_errors import RunError, run_error_in
 from ..analysis.naming import naming_site
 from ..analysis.recording.record import Record, Request, Site
 from ..analysis.views.families import NUMBER_OR_HOLE, segments_of
@@ -32,6 +33,11 @@ class Match(NamedTuple):
     def line(self) -> tuple[Path, int]:
         place = self.site.place
         return place.file.path, place.line
+
+
+def forward_error_in(text: str) -> RunError | None:
+    """An error from loading may quote that of an operation, and is still about its key."""
+    return None if _IN_MESSAGE.search(text) else run_error_in(text)
 
 
 def key_in(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The requests that find a key's line."""
+"""The requests that find the line of a key, or of an error from `forward`."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,8 +9,9 @@ from lsprotocol import types
 from ..analysis.naming import LAYER_LEAVES
 from ..analysis.recording.record import Record
 from ..analysis.workspace import Workspace
+from ..ide.error_lines import find_error
 from ..ide.escape import printable
-from ..ide.navigation import Match, find_key, key_in, one_for_each_line
+from ..ide.navigation import Match, find_key, forward_error_in, key_in, one_for_each_line
 from ..project.manifest import ProjectError
 from .documents import path_of
 from .protocol import FindKeyParams
@@ -21,7 +22,17 @@ _MAX_RESULTS = 200
 
 def find_key_lines(state: State, params: FindKeyParams, folders: list[Path]) -> list[dict[str, object]]:
     active = path_of(params.text_document.uri) if params.text_document else None
-    matches = find_key(_all_records(state, folders), key_in(params.query), [active] if active else [])
+    records, open_files = _all_records(state, folders), [active] if active else []
+    if error := forward_error_in(params.query):
+        return [
+            {
+                "key": printable(line.description),
+                "entry": line.record.name,
+                "location": state.convert.location(line.spot.place),
+            }
+            for line in find_error(records, error, open_files)[:_MAX_RESULTS]
+        ]
+    matches = find_key(records, key_in(params.query), open_files)
     return [
         {"key": printable(match.key), "entry": match.record.name, "location": state.convert.location(match.site.place)}
         for match in one_for_each_line(matches)[:_MAX_RESULTS]
