@@ -55,6 +55,7 @@ class Amount:
     size: Figure  # in bytes
     is_buffer: bool
     is_conditional: bool
+    is_trained: bool | None  # a VarMap's are, and a file's are not; None where the builder does not say
 
 
 @dataclass
@@ -92,6 +93,14 @@ class Size:
             self.parameters.take(amount)
 
     @property
+    def trained(self) -> Total:
+        return Total([amount for amount in self.parameters.amounts if amount.is_trained])
+
+    @property
+    def frozen(self) -> Total:
+        return Total([amount for amount in self.parameters.amounts if amount.is_trained is False])
+
+    @property
     def size(self) -> Figure:
         return add(self.parameters.size, self.buffers.size)
 
@@ -120,6 +129,11 @@ def amounts_of(record: Record, rows: Iterable[Row], dtype_for: DtypeFor | None =
             yield from _expected_amounts(row, dtype_for)
 
 
+def _is_trained(row: Row) -> bool | None:
+    backing = row.first.root.backing
+    return backing == "varmap" if backing in ("varmap", "file", "edited") else None
+
+
 def _identity(row: Row) -> Key:
     """Its key before the holes were renamed."""
     return row.key if isinstance(row.key, str) else row.first.key
@@ -135,8 +149,8 @@ def _stored_amounts(
     is_buffer, is_conditional = row.first.read.kind == "buffer", row.condition is not True
     for (_, stored, converted), own in alike.items():
         count, dtype = math.prod(stored.shape), converted or stored.dtype
-        size = multiply(len(own), _bytes(dtype, count))
-        yield Amount(own[0], len(own), len(own) * count, dtype, size, is_buffer, is_conditional)
+        size = multiply(len(own), bytes_of(dtype, count))
+        yield Amount(own[0], len(own), len(own) * count, dtype, size, is_buffer, is_conditional, _is_trained(row))
 
 
 def _expected_amounts(row: Row, dtype_for: DtypeFor | None) -> Iterator[Amount]:
@@ -146,10 +160,12 @@ def _expected_amounts(row: Row, dtype_for: DtypeFor | None) -> Iterator[Amount]:
     is_buffer = row.first.read.kind == "buffer"
     for key in keys:
         dtype = (dtype_for and dtype_for(key)) or ASSUMED_DTYPE
-        yield Amount(key, repeats, count, dtype, _bytes(dtype, count), is_buffer, row.when is not None)
+        yield Amount(
+            key, repeats, count, dtype, bytes_of(dtype, count), is_buffer, row.when is not None, _is_trained(row)
+        )
 
 
-def _bytes(dtype: str, count: Figure) -> Figure:
+def bytes_of(dtype: str, count: Figure) -> Figure:
     if isinstance(count, int):
         return byte_size(dtype, count) or 0
     block = DTYPES[dtype]
@@ -183,6 +199,10 @@ def _total(row: Row) -> Figure:
     return total
 
 
+def figure_json(value: Figure) -> int | str:
+    return value if isinstance(value, int) else formula(value)
+
+
 def formula(value: Figure) -> str:
     """In full, with the factor that most terms share taken out."""
     if isinstance(value, int):
@@ -198,7 +218,7 @@ def formula(value: Figure) -> str:
     rest = from_polynomial({factors: count for factors, count in terms.items() if best not in factors})
     factor = show(best) if isinstance(best, Input | Label | Member | Item | MethodResult) else f"({show(best)})"
     product = f"{factor} * ({formula(inside)})"
-    return product if rest == 0 else f"{product} + {formula(rest)}"
+    return product if rest == 0 else f"{product} + {figure_json(rest)}"
 
 
 def _without(factor: Symbol, factors: tuple[Symbol, ...]) -> tuple[Symbol, ...]:
