@@ -239,6 +239,11 @@ def test_a_cache_grows_by_what_is_appended_or_written(crate, parts, values, flag
     assert (call["kv_cache"] and call["kv_cache"]["values_per_token"]) == (values and exactly(values))
 
 
+def test_a_cache_that_is_not_followed_is_unknown(crate):
+    parts = "elsewhere::Cache", "elsewhere::append(&mut self.cache, &k);", "elsewhere::Cache::new()"
+    assert "KV cache       unknown\n" in crate(CACHED % parts).run("size").out
+
+
 def test_a_cache_keeps_the_dtype_that_the_code_gives_it(crate):
     parts = "Option<Tensor>", f"let k = k.to_dtype(DType::BF16)?; {APPENDING}", "None"
     cache = size(crate(CACHED % parts), "--dtype", "f64")["calls"][0]["kv_cache"]

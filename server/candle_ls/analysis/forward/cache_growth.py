@@ -12,7 +12,9 @@ from typing import NamedTuple
 from ...infer import (
     HAS_TENSOR,
     HOLE,
+    OPAQUE,
     Choice,
+    Invocation,
     Maybe,
     Operated,
     Repeated,
@@ -21,13 +23,16 @@ from ...infer import (
     Size,
     Struct,
     Tensor,
+    Unknown,
     Value,
     cases_of,
     children_of,
     flags_of,
     is_hole,
+    is_plain,
     rewritten,
     sizes,
+    walk,
 )
 from .counts import NOTHING, Count, Gap, count_of, larger, total_of
 from .input_sizes import Solutions
@@ -39,6 +44,7 @@ DType = str | None  # None where it is that of the builder, or is not known
 Growth = dict[DType, Count]  # in values
 
 _UNKNOWN_SIZES = Gap("a cache whose sizes are not known")
+_UNKNOWN_STATE = Gap("state that the call changes in a way that is not followed")
 _NO_SECOND_CALL = Gap("a tensor that the model keeps, since no second call shows whether it grows")
 
 
@@ -53,7 +59,16 @@ class _Kept(NamedTuple):
 def cache_growth(call: ModelCall, solved: Solutions) -> Growth:
     """Empty if the model keeps nothing that grows. `solved` is for the last of the two calls."""
     caches = _Caches(call.later or call.first, solved)
-    return caches.written() or caches.appended(is_first_call=call.later is None)
+    return caches.written() or caches.appended(is_first_call=call.later is None) or _lost(call.first.invocation)
+
+
+def _lost(invocation: Invocation) -> Growth:
+    """State that is unknown as a whole, or that a call makes unknown, may be a cache. A number is none."""
+    before, after = (set(walk(cells, OPAQUE)) for cells in (invocation.key.cells, invocation.outcome.cells))
+    unknown: list[Symbol] = [one for one in after - before if isinstance(one, Unknown)]
+    unknown += [cell for cell in invocation.key.cells if isinstance(cell, Symbol)]
+    is_lost = any(one.type is None or not is_plain(one.type) for one in unknown)
+    return {None: Count(gaps=(_UNKNOWN_STATE,))} if is_lost else {}
 
 
 class _Caches:
