@@ -22,6 +22,7 @@ from ...infer import (
     Shape,
     Size,
     Struct,
+    Symbol,
     Tensor,
     Unknown,
     Value,
