@@ -58,6 +58,12 @@ class _Index:
 
     def __init__(self, text: bytes) -> None:
         self.text = text
+        self._searched: dict[bytes, bool] = {}
+
+    def contains(self, part: bytes) -> bool:
+        if part not in self._searched:
+            self._searched[part] = part in self.text
+        return self._searched[part]
 
     @cached_property
     def lines(self) -> Lines:
@@ -107,6 +113,10 @@ class File:
         if self._items is None:
             self._items = [] if self.problem else (self.outliner or Outliner()).outline(self.text)
         return self._items
+
+    def contains(self, part: bytes) -> bool:
+        """For a search that is made again after each edit of any file."""
+        return self._index.contains(part)
 
     @property
     def lines(self) -> Lines:

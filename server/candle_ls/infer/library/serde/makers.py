@@ -97,8 +97,9 @@ def _modules_naming(entry: Function, adt: Adt, words: tuple[bytes, ...] = (b"",)
     for crate in dict.fromkeys([entry.module.crate, adt.module.crate]):
         for module in crate.modules.values():
             file = module.file
-            may_mean_it = name in file.text and (file is adt.module.file or namesake not in file.text)
-            if may_mean_it and any(word in file.text for word in words):
+            if not any(map(file.contains, words)) or not file.contains(name):
+                continue
+            if file is adt.module.file or not file.contains(namesake):
                 yield from module.with_inline_modules()
 
 
