@@ -49,8 +49,8 @@ class Workspace:
         self.entries = Entries(self.project, self._unbound, self.unbound_record)
         self._binder = Binder(self.project, inputs, self.entries, self.unbound_record)
 
-    def _evaluator(self, world: World) -> Evaluator:
-        return Evaluator(self._paths, LIBRARY, world, self._pause)
+    def _evaluator(self, world: World, peers: Iterable[Evaluator] = ()) -> Evaluator:
+        return Evaluator(self._paths, LIBRARY, world, self._pause, peers)
 
     @property
     def tracer(self) -> "Tracer":
@@ -128,7 +128,7 @@ class Workspace:
 
         def run(world: World) -> Record:
             evaluator = next((one for one in (*used, *old) if one.world.is_same(world)), None)
-            used.append(evaluator or self._evaluator(world))
+            used.append(evaluator or self._evaluator(world, (*used, *old)))
             self._evaluators[key] = list(dict.fromkeys([*old, *used]))
             return self._run(entry, used[-1])
 

@@ -1,6 +1,6 @@
 """Runs entries through their tensor code, with evaluators and remembered calls apart from those of loading."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ...infer import Evaluator, InputSize, Member, Members, Paths, Symbol, Tensor, World, factors_in, forward_library
@@ -24,8 +24,8 @@ class Tracer:
         self._earlier: dict[tuple[Function, Binding | None], TraceShapes] = {}
         self._lines: dict[Code, tuple[object, list[LineShape]]] = {}
 
-    def _evaluator(self, world: World) -> Evaluator:
-        return Evaluator(self.paths, forward_library(), world, self._pause)
+    def _evaluator(self, world: World, peers: Iterable[Evaluator] = ()) -> Evaluator:
+        return Evaluator(self.paths, forward_library(), world, self._pause, peers)
 
     def note_edit(self, functions: list[Function]) -> None:
         for function in functions:
@@ -68,7 +68,8 @@ class Tracer:
             old, used = [self._unbound, *self._evaluators.get(key, ())], list[Evaluator]()
 
             def run(world: World) -> TraceShapes:
-                used.append(next((one for one in old if one.world.is_same(world)), None) or self._evaluator(world))
+                evaluator = next((one for one in old if one.world.is_same(world)), None)
+                used.append(evaluator or self._evaluator(world, old))
                 self._evaluators[key] = used + [one for one in old[1:] if one not in used]
                 earlier = self._earlier.get(key)
                 return TraceShapes(

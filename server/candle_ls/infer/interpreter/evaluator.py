@@ -8,6 +8,7 @@ further up.
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 
 from ...project.definitions import Function
 from ...syntax import ir
@@ -22,9 +23,9 @@ from .budget import Budget
 from .builtins import BuiltinCall, Library
 from .calls import call_value
 from .conversion import coerce
-from .edits import Edits
 from .events import CallKey, GuardedEvent, Invocation, Lost, Outcome, Read, World
 from .frame import Diverged, Frame
+from .memo import Memo
 from .methods import call_method
 from .outcomes import conclude
 from .patterns import match_pattern
@@ -36,7 +37,11 @@ _log = logging.getLogger(__name__)
 
 
 class Evaluator:
-    def __init__(self, paths: Paths, library: Library, world: World, pause: Callable[[], None]) -> None:
+    """It shares the memo of any of its `peers` whose world differs only in the builders that an entry is given."""
+
+    def __init__(
+        self, paths: Paths, library: Library, world: World, pause: Callable[[], None], peers: "Iterable[Evaluator]" = ()
+    ) -> None:
         self.paths = paths
         self.members = paths.members
         self.types = paths.types
@@ -48,18 +53,18 @@ class Evaluator:
         self.budget = Budget(most_steps + STEPS_PER_STORED_TENSOR * stored, pause)
         self.speculates = True
         self.running: dict[object, int] = defaultdict(int)
-        self.symbols_set: set[str] = set()
         self.loop_results: dict[Hashable, Values] = {}
         self._library = library
-        self._edits = Edits()
+        alike = (peer._memo for peer in peers if peer.world.is_same(replace(world, given=peer.world.given)))
+        self._memo: Memo = next(alike, None) or Memo()
+        self._edits = self._memo.edits
+        self.symbols_set = self._memo.symbols_set
         self._depth = 0
-        self._calls: dict[CallKey, Invocation] = {}
         self._entries: dict[Function, Invocation] = {}
 
     def note_edit(self, items: Iterable[Item]) -> None:
-        """Their bodies changed. The calls that are still made are found again through their entries."""
-        self._edits.note(items)
-        self._calls = {}
+        """Their bodies changed."""
+        self._memo.note_edit(items)
 
     def run(self, entry: Function) -> Invocation:
         invocation = self._entries.setdefault(entry, Invocation(CallKey(entry, None)))
@@ -88,9 +93,7 @@ class Evaluator:
         invocation.outcome, invocation.revision = Outcome(UNSET, True), self._edits.revision
 
     def invocation(self, key: CallKey, caller: Frame) -> Invocation:
-        invocation = self._calls.get(key)
-        if invocation is None:
-            invocation = self._calls[key] = Invocation(key)
+        invocation = self._memo.invocation(key)
         self._refresh(invocation, caller)
         return invocation
 
@@ -108,8 +111,7 @@ class Evaluator:
         self.running[running] += 1
         try:
             if not self._still_holds(invocation):
-                for callee, _ in invocation.calls:
-                    self._calls.setdefault(callee.key, callee)
+                self._memo.keep_calls_of(invocation)
                 invocation.texts, invocation.changed = [], self._edits.revision
                 self._evaluate(invocation, caller)
         finally:
