@@ -130,8 +130,10 @@ def fetch_remedy(record: Record, text: str) -> str | None:
 
 
 def _spot_of(leaf: Unknown) -> Spot | None:
-    match leaf.site:
-        case (code, start) if is_own(code) and start > 0:
-            callee = _CALLEE.match(code.item.text, start)
-            return Spot(code, start, callee.end() if callee else start)
-    return None
+    if leaf.site is None:
+        return None
+    code, start = leaf.site.code, leaf.site.offset
+    if not is_own(code) or start <= 0:
+        return None
+    callee = _CALLEE.match(code.item.text, start)
+    return Spot(code, start, callee.end() if callee else start)

@@ -33,6 +33,24 @@ class Place(NamedTuple):
         return self.file.lines.line_of(self.start) + 1
 
 
+class Position(NamedTuple):
+    """In a function. A keystroke leaves those on other lines as they were, and with them the values that hold one."""
+
+    code: "Code"
+    line: int
+    column: int
+
+    @staticmethod
+    def at(code: "Code", offset: int) -> "Position":
+        before = code.item.text[:offset]
+        return Position(code, before.count(b"\n"), offset - before.rfind(b"\n") - 1)
+
+    @property
+    def offset(self) -> int:
+        lines_above = self.code.item.text.split(b"\n")[: self.line]
+        return sum(map(len, lines_above)) + self.line + self.column
+
+
 class Declared:
     def __init__(self, item: Item, module: "Module", owner: "Impl | Trait | None" = None) -> None:
         self.item = item

@@ -10,7 +10,7 @@ from typing import ClassVar, Self, TypeAlias
 
 from attrs import evolve, field
 
-from ...project.definitions import Code
+from ...project.definitions import Position
 from ..limits import MAX_SHOWN_LENGTH, MAX_SYMBOL_SIZE
 from .immutable import Immutable, immutable
 from .numbers import Char, Float
@@ -137,7 +137,7 @@ class Unknown(Typed):
     is_leaf: ClassVar[bool] = True
     reason: str  # a noun phrase; for a call, the callee's name
     identity: Hashable = None
-    site: tuple[Code, int] | None = None
+    site: Position | None = None
     is_call: bool = False
     given_flags: int = 0
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Hashable
 from typing import Any, NamedTuple, NoReturn, Protocol
 
-from ...project.definitions import Code
+from ...project.definitions import Code, Position
 from ...project.workspace import Crate
 from ...syntax import ir
 from ...syntax.declarations import TypeRef
@@ -157,16 +157,9 @@ class Frame:
         types = self.evaluator.types
         return types.resolve(written, self.code.scope(scope), self.generics + types.own_generics(self.code))
 
-    def site(self, offset: int) -> tuple[Code, int]:
-        """Tells apart the unknowns of one function.
-
-        Where tensors are followed nothing points at it, and it counts in lines and columns. So a keystroke leaves the
-        unknowns on other lines as they were, and with them all that the model is given.
-        """
-        if not self.evaluator.follows_tensors:
-            return self.code, offset
-        body, offset = self.code.item.body or b"", max(offset - len(self.code.item.head), 0)
-        return self.code, hash((body.count(b"\n", 0, offset), offset - body.rfind(b"\n", 0, offset)))
+    def site(self, offset: int) -> Position:
+        """Tells apart the unknowns of one function."""
+        return Position.at(self.code, offset)
 
     def unknown(self, node: ir.Located, reason: str, declared: Type | None = None) -> Unknown:
         """It is another value in each call and in each pass."""
