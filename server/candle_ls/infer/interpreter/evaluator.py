@@ -16,7 +16,7 @@ from ...syntax.outline import Item
 from ..domain.conditions import forget_combinations
 from ..domain.rust_types import Type
 from ..domain.symbols import UNSET, Payload, Symbol, Unroll, is_opaque
-from ..domain.values import Pending, Value, Values
+from ..domain.values import Pending, Struct, Value, Values
 from ..limits import MAX_CALL_DEPTH, MAX_FORWARD_STEPS, MAX_STEPS, STEPS_PER_STORED_TENSOR, OverLimit
 from ..resolve.paths import Paths
 from .budget import Budget
@@ -65,6 +65,7 @@ class Evaluator:
     def note_edit(self, items: Iterable[Item]) -> None:
         """Their bodies changed."""
         self._memo.note_edit(items)
+        self.loop_results = {}
 
     def run(self, entry: Function) -> Invocation:
         invocation = self._entries.setdefault(entry, Invocation(CallKey(entry, None)))
@@ -113,7 +114,9 @@ class Evaluator:
             if not self._still_holds(invocation):
                 self._memo.keep_calls_of(invocation)
                 invocation.texts, invocation.changed = [], self._edits.revision
+                old_value = invocation.outcome.value
                 self._evaluate(invocation, caller)
+                _keep_if_equal(invocation, old_value)
         finally:
             self._depth -= 1
             self.running[running] -= 1
@@ -200,3 +203,9 @@ class Evaluator:
 
     def settle(self, frame: Frame, node: ir.Located, pending: Pending, declared: Type) -> Value:
         return self._library.settlers[pending.how](frame, node, pending, declared)
+
+
+def _keep_if_equal(invocation: Invocation, old_value: Value) -> None:
+    """A model that is still the same object is found in the memo with no comparison of its parts."""
+    if isinstance(old_value, Struct) and old_value == invocation.outcome.value:
+        invocation.outcome = invocation.outcome._replace(value=old_value)
