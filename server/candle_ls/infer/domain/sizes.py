@@ -123,7 +123,7 @@ def _is_natural(terms: Polynomial, positive: Positive, estimates: int = _MAX_EST
     """
     if all(count >= 0 for count in terms.values()):
         return True
-    if positive and all(count >= 0 for count in _shifted(terms, positive).values()):
+    if positive and _may_outweigh(terms) and all(count >= 0 for count in _shifted(terms, positive).values()):
         return True
     if not estimates:
         return False
@@ -134,6 +134,12 @@ def _is_natural(terms: Polynomial, positive: Positive, estimates: int = _MAX_EST
                 if all(_is_natural(case, positive, estimates - 1) for case in cases):
                     return True
     return False
+
+
+def _may_outweigh(terms: Polynomial) -> bool:
+    """No shift makes up for a negative term with a factor that no positive term has."""
+    added = {factor for factors, count in terms.items() if count > 0 for factor in factors}
+    return all(added.issuperset(factors) for factors, count in terms.items() if count < 0)
 
 
 def _shifted(terms: Polynomial, positive: Positive) -> Polynomial:
