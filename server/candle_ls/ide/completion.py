@@ -14,6 +14,7 @@ from ..analysis.session import Session
 from ..analysis.views.families import shape_text
 from ..analysis.views.size import counted
 from ..infer import Key, Prefix, Probe, Root, builders_in, concat, pattern_of, pieces_of
+from ..syntax.outline import Outliner
 from ..syntax.unfinished import string_at, with_line_finished
 from .escape import printable, rust_string
 
@@ -49,7 +50,8 @@ def completions_at(session: Session, path: Path, offset: int) -> list[Completion
     if not after.startswith(b'",'):  # the arguments after the name are still to come
         line = before.rfind(b"\n") + 1
         before = before[:line] + _HINTED.sub(b"get", before[line:])
-    with session.trying(path, with_line_finished(before + _MARK.encode() + after, len(before))):
+    marked = with_line_finished(before + _MARK.encode() + after, len(before), located[1].file.outliner or Outliner())
+    with session.trying(path, marked):
         found = _offers(_records(session, path, len(before)))
     is_format = text[: literal.start - 1].rstrip().endswith(b"format!(")
     span = range(begun.start(), rest.end())

@@ -81,6 +81,12 @@ class Outliner:
         self._last = text, tree
         return items_in(tree.root_node, text, gaps)
 
+    def is_valid(self, text: bytes) -> bool:
+        """Whether another version parses. It does not become the last one."""
+        if self._last and not reparse(text, *self._last).root_node.has_error:
+            return True
+        return not parse(text).root_node.has_error
+
 
 def items_in(container: Node, text: bytes, gaps: tuple[int, ...] = (), depth: int = 0) -> list[Item]:
     inner = _inner_cfgs(container)

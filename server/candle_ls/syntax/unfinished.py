@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from .parser import parse
+from .outline import Outliner
 from .tokens import CHAR
 
 _ON_LINE = re.compile(rf"""//.*|{CHAR}|"(?P<inside>(?:[^"\\]|\\.)*+)(?P<closed>")?|(?P<bracket>[][(){{}}])""".encode())
@@ -30,7 +30,7 @@ def string_at(text: bytes, offset: int) -> Literal | None:
     return None
 
 
-def with_line_finished(text: bytes, offset: int) -> bytes:
+def with_line_finished(text: bytes, offset: int, outliner: Outliner) -> bytes:
     """The first way of ending the line that parses, or else the text as it is."""
     tokens, end = _tokens(text, offset)
     closers = b""
@@ -41,4 +41,4 @@ def with_line_finished(text: bytes, offset: int) -> bytes:
             end = token.start()
     endings = dict.fromkeys([b"", closers + b";", closers + b",", closers, b";"])
     candidates = (text[:end] + ending + text[end:] for ending in endings)
-    return next((candidate for candidate in candidates if not parse(candidate).root_node.has_error), text)
+    return next(filter(outliner.is_valid, candidates), text)
