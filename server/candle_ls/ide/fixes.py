@@ -17,7 +17,7 @@ from ..analysis.workspace import Workspace
 from ..checks.causes import Cause
 from ..checks.finding import IN_FORWARD, Finding
 from ..checks.renaming import Change
-from ..checks.rules import findings_of
+from ..checks.rules import findings_of, loading_findings
 from ..checks.weight_layout import LINEARS, Layout, Layouts, is_transposed_by_hand
 from ..infer import RootMade
 from ..project.definitions import Function
@@ -47,7 +47,7 @@ def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: 
     remedies = [[(fix, fix.result) for fix in islice(remedy, _MAX_TRIED)] for remedy in _remedies(finding, record)]
     judged = list(dict.fromkeys([record.entry, *workspace.bound]))
     entries = [_Entry(entry.module.file.path, entry.path) for entry in judged]
-    before = _Outcome.of(workspace, judged, record.binding)
+    keys_before, before = _Keys.of(workspace, judged, record.binding), _Outcome.of(workspace, judged)
     settings: list[Fix] = []
     if finding.code == "unused-tensor" and isinstance(finding.cause, tuple):
         with suppress(InputError):
@@ -59,32 +59,45 @@ def fixes_for(session: Session, workspace: Workspace, finding: Finding, record: 
             functions = [function for entry in entries for function in entry.found_in(fresh)]
             if len(functions) != len(entries):
                 return False
-            return _clears(finding, before, _Outcome.of(fresh, functions, record.binding))
+            if finding.code in IN_FORWARD:
+                return _clears_an_operation(finding, before, _Outcome.of(fresh, functions))
+            keys = _Keys.of(fresh, functions, record.binding)
+            if not _clears_the_keys(finding, keys_before, keys):
+                return False  # most tries end here, before any tensor is followed
+            return _is_better(finding, before, _Outcome.of(fresh, functions), keys.read > keys_before.read)
 
     firsts = (next((fix for fix, text in candidates if works(fix, text)), None) for candidates in remedies)
     return [*filter(None, firsts), *settings]
 
 
-class _Outcome(NamedTuple):
+class _Keys(NamedTuple):
     read: set[tuple[int, str]]  # by the number of the record
     named: set[tuple[str, str]]  # each key that a finding of the fix's own record names, with its code
+
+    @staticmethod
+    def of(workspace: Workspace, entries: list[Function], binding: Binding | None) -> "_Keys":
+        """The fix is for the first entry, with this binding. Another model may have the same mistake."""
+        records = [record for entry in entries for record in workspace.records(entry)]
+        read = {(n, key) for n, record in enumerate(records) for ledger in ledgers_of(record) for key in ledger.read}
+        own = (record for record in workspace.records(entries[0]) if record.binding == binding)
+        findings = (finding for record in own for finding in loading_findings(record))
+        return _Keys(read, {(finding.code, named.key) for finding in findings for named in finding.keys})
+
+
+class _Outcome(NamedTuple):
     faults: int
     broken: int  # functions with a syntax error
     in_forward: Counter[object]  # the findings about tensor operations, by what is wrong
 
     @staticmethod
-    def of(workspace: Workspace, entries: list[Function], binding: Binding | None) -> "_Outcome":
-        """The fix is for the first entry, with this binding. Another model may have the same mistake."""
+    def of(workspace: Workspace, entries: list[Function]) -> "_Outcome":
         records = [record for entry in entries for record in workspace.records(entry)]
-        read = {(n, key) for n, record in enumerate(records) for ledger in ledgers_of(record) for key in ledger.read}
         findings = [finding for record in records for finding in findings_of(record)]
-        own = (record for record in workspace.records(entries[0]) if record.binding == binding)
-        named = {(found.code, named.key) for record in own for found in findings_of(record) for named in found.keys}
         faults = sum(len(finding.keys) or 1 for finding in findings if finding.severity == "error")
         reached = (code for record in records for code in (*record.visited, *record.traced().trace.reached))
         broken = {code for code in reached if code.body.broken}
         in_forward = Counter(_mismatch(finding) for finding in findings if finding.code in IN_FORWARD)
-        return _Outcome(read, named, faults, len(broken), in_forward)
+        return _Outcome(faults, len(broken), in_forward)
 
 
 def _mismatch(finding: Finding) -> object:
@@ -92,18 +105,27 @@ def _mismatch(finding: Finding) -> object:
     return finding.code, finding.severity, finding.spot.declared.name, finding.message.rpartition(": ")[2]
 
 
-def _clears(finding: Finding, before: _Outcome, after: _Outcome) -> bool:
-    """A wrong prefix may hide another fault. But nothing that was found may be lost, and no fault be added."""
-    if not after.in_forward.keys() <= before.in_forward.keys():
-        return False
-    if finding.code in IN_FORWARD:
-        is_cleared = after.in_forward[_mismatch(finding)] < before.in_forward[_mismatch(finding)]
-        return is_cleared and after.broken <= before.broken
+def _adds_no_mistake(before: _Outcome, after: _Outcome) -> bool:
+    return after.in_forward.keys() <= before.in_forward.keys() and after.broken <= before.broken
+
+
+def _clears_an_operation(finding: Finding, before: _Outcome, after: _Outcome) -> bool:
+    is_cleared = after.in_forward[_mismatch(finding)] < before.in_forward[_mismatch(finding)]
+    return is_cleared and _adds_no_mistake(before, after)
+
+
+def _clears_the_keys(finding: Finding, before: _Keys, after: _Keys) -> bool:
+    """Nothing that was found may be lost."""
     is_gone = after.named.isdisjoint((finding.code, named.key) for named in finding.keys)
-    is_harmless = before.read <= after.read and after.faults <= before.faults and after.broken <= before.broken
+    return is_gone and before.read <= after.read
+
+
+def _is_better(finding: Finding, before: _Outcome, after: _Outcome, reads_more: bool) -> bool:
+    """A wrong prefix may hide another fault, but no fault may be added."""
+    if after.faults > before.faults or not _adds_no_mistake(before, after):
+        return False
     # A square weight is read both before and after it is transposed.
-    is_better = after.faults < before.faults or after.read > before.read or finding.cause is Layout.INPUTS_FIRST
-    return is_gone and is_harmless and is_better
+    return after.faults < before.faults or reads_more or finding.cause is Layout.INPUTS_FIRST
 
 
 def _remedies(finding: Finding, record: Record) -> Iterator[Iterator[Fix]]:
