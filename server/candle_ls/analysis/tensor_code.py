@@ -11,13 +11,19 @@ from .workspace import Workspace
 if TYPE_CHECKING:
     from .forward.shapes import TraceShapes
 
-_MAY_COMPUTE = re.compile(rb"\bTensor\b|\.(?:forward|apply)\w*\(")
+# Each starts with plain text, which is many times quicker to search for.
+_NAMES_TENSOR = re.compile(rb"Tensor\b(?<!\wTensor)")
+_APPLIES_A_MODULE = re.compile(rb"\.(?:forward|apply)\w*\(")
 
 
 def tensor_functions_in(module: Module) -> list[Function]:
     """By their text alone, so that a file or a range with only loaders costs nothing."""
     functions = (function for inner in module.with_inline_modules() for function in inner.functions)
-    return [one for one in functions if one.item.body and one.span and _MAY_COMPUTE.search(one.item.text)]
+    return [one for one in functions if one.item.body and _may_compute(one.item.text) and one.span]
+
+
+def _may_compute(text: bytes) -> bool:
+    return bool(_NAMES_TENSOR.search(text) or _APPLIES_A_MODULE.search(text))
 
 
 def traces_through(workspace: Workspace, module: Module, wanted: list[Function]) -> "dict[Function, TraceShapes]":

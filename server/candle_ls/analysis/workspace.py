@@ -46,6 +46,7 @@ class Workspace:
         self._spare: dict[tuple[Function, Binding | None], list[Evaluator]] = {}
         self._records: dict[tuple[Function, Evaluator], tuple[int, Record]] = {}
         self._current: dict[Function, list[Record]] = {}
+        self._reaching: dict[Function, list[Record]] = {}
         self.entries = Entries(self.project, self._unbound, self.unbound_record)
         self._binder = Binder(self.project, inputs, self.entries, self.unbound_record)
 
@@ -87,6 +88,7 @@ class Workspace:
     def bind(self, entry: Function, bindings: list[Binding]) -> None:
         self.bound[entry] = bindings
         self._current.pop(entry, None)
+        self._reaching = {}
 
     def note_edit(self, file: File, items: list[Item]) -> None:
         """Only the bodies of these functions changed."""
@@ -103,7 +105,7 @@ class Workspace:
         self.entries.note_edit(functions)
         if self._tracer:
             self._tracer.note_edit(functions)
-        self._current = {}
+        self._current, self._reaching = {}, {}
 
     def records(self, entry: Function) -> list[Record]:
         """One for each of its bindings, and just one if it has none."""
@@ -163,6 +165,11 @@ class Workspace:
 
     def records_reaching(self, function: Function) -> list[Record]:
         """The bound models first. A function that no entry gets to stands on its own."""
+        if function not in self._reaching:
+            self._reaching[function] = self._find_reaching(function)
+        return self._reaching[function]
+
+    def _find_reaching(self, function: Function) -> list[Record]:
         found = [record for record in self.bound_records() if function in record.visited]
         entries = islice(self.entries.above(function, self.bound), 2 * _ENTRIES_SHOWN)
         while len(found) < _ENTRIES_SHOWN and sum(len(record.visits) for record in found) < _CALLS_SHOWN:

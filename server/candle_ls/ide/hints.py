@@ -44,8 +44,9 @@ def hints_in(workspace: Workspace, module: Module, span: range, settings: HintSe
     hints: dict[int, Hint] = {}
     loaders = workspace.entries.loaders_in(module)
     for function, records in workspace.records_for(_within(span, loaders)).items():
+        start = function.span.start
         for end, variants in _variants(function, records, settings):
-            if span.start <= (offset := function.span.start + end) <= span.stop:
+            if span.start <= (offset := start + end) <= span.stop:
                 hints.setdefault(offset, _hint(offset, variants, settings.max_length))
     if settings.shapes and (functions := _within(span, tensor_functions_in(module))):
         from .shape_hints import shape_hints  # a range with only loaders does not pay for the import
@@ -59,7 +60,7 @@ def hints_in(workspace: Workspace, module: Module, span: range, settings: HintSe
 
 
 def _within(span: range, functions: list[Function]) -> list[Function]:
-    return [one for one in functions if one.span and one.span.start <= span.stop and one.span.stop > span.start]
+    return [one for one in functions if (own := one.span) and own.start <= span.stop and own.stop > span.start]
 
 
 def _hint(offset: int, variants: list[_Variant], most: int) -> Hint:

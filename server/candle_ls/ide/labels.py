@@ -1,6 +1,7 @@
 """Keys in a few characters."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from .usage import Load
 ROOT = "(root)"
 _MAX_LEAVES = 4
 _MAX_PASSES = 32  # that are looked at, from each end
+_MAX_REMEMBERED = 1000  # stems, of which a keystroke changes few
 
 
 class Label(NamedTuple):
@@ -52,9 +54,7 @@ def _stem_and_leaves(requests: list[Request]) -> tuple[str, list[str]]:
     for request in requests:
         by_key.setdefault(request.key, []).append(request)
     keys = [key_text(key) for key in by_key]
-    # What the first and the last in order share, all share.
-    ends = zip(segments_of(min(keys))[:-1], segments_of(max(keys))[:-1], strict=False)
-    stem = "".join(f"{ours}." for ours, _ in takewhile(lambda pair: pair[0] == pair[1], ends))
+    stem = _shared_modules(min(keys), max(keys))  # what the first and the last in order share, all share
     if len(keys) > _MAX_LEAVES or (len(keys) > 2 and any(len(segments_of(key[len(stem) :])) > 1 for key in keys)):
         tops = (segments_of(key) for key in keys)
         return stem, ["*"] if stem else list(dict.fromkeys(top + ".*" * bool(rest) for top, *rest in tops))
@@ -63,6 +63,12 @@ def _stem_and_leaves(requests: list[Request]) -> tuple[str, list[str]]:
     at_call = set.intersection(*(set(request.guard) for request in requests))
     is_certain = [given(disj(conj(request.guard) for request in own), at_call) is True for own in by_key.values()]
     return stem, [key[len(stem) :] + "?" * (not certain) for key, certain in zip(keys, is_certain, strict=True)]
+
+
+@lru_cache(maxsize=_MAX_REMEMBERED)
+def _shared_modules(first: str, last: str) -> str:
+    ends = zip(segments_of(first)[:-1], segments_of(last)[:-1], strict=False)
+    return "".join(f"{ours}." for ours, _ in takewhile(lambda pair: pair[0] == pair[1], ends))
 
 
 def prefixes_of(passes: Sequence[Seen[Prefix]]) -> list[str]:
@@ -74,6 +80,9 @@ def prefixes_of(passes: Sequence[Seen[Prefix]]) -> list[str]:
 
 
 def _families(members: Iterable[tuple[str, Loops]]) -> list[str]:
+    members = list(members)
+    if len(members) == 1:
+        return [members[0][0]]
     groups: dict[str, list[tuple[str, Loops]]] = {}
     for member in members:
         groups.setdefault(without_numbers(member[0]), []).append(member)
