@@ -9,7 +9,7 @@ from .no_gradient import lost_gradients
 from .op_fails import failing_operations
 from .op_needs import narrow_operations
 
-# An edit makes a new trace, so no result can go stale.
+# An edit that reaches a trace makes a new one, so no result can go stale.
 _FOUND: WeakKeyDictionary[TraceShapes, list[Finding]] = WeakKeyDictionary()
 
 

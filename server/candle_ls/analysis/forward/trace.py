@@ -70,6 +70,7 @@ class Trace:
     def __init__(self, entry: Function, root: Invocation, world: World, earlier: "Trace | None") -> None:
         self.entry = entry
         self.root = root
+        self._changed = root.changed
         self.world = world
         parts: list[tuple[Tried | None, list[GuardedEvent]]] = [(None, [])]
         for noted in root.events:
@@ -84,6 +85,10 @@ class Trace:
             known = earlier.scenarios[number].digests if earlier and number < len(earlier.scenarios) else {}
             self._by_content[content] = old.get(content) or Scenario(tried, sites, known)
         self.scenarios: list[Scenario] = list(self._by_content.values())
+
+    def is_of(self, root: Invocation) -> bool:
+        """As it is now, since an edit evaluates it again in place."""
+        return root is self.root and root.changed == self._changed
 
     @property
     def reached(self) -> list[Code]:

@@ -71,10 +71,11 @@ class Tracer:
                 evaluator = next((one for one in old if one.world.is_same(world)), None)
                 used.append(evaluator or self._evaluator(world, old))
                 self._evaluators[key] = used + [one for one in old[1:] if one not in used]
-                earlier = self._earlier.get(key)
-                return TraceShapes(
-                    Trace(entry, used[-1].run(entry), world, earlier.trace if earlier else None), earlier
-                )
+                root, earlier = used[-1].run(entry), self._earlier.get(key)
+                # What is said of training names lines, which any edit may move.
+                if earlier and earlier.trace.is_of(root) and not world.trains:
+                    return earlier
+                return TraceShapes(Trace(entry, root, world, earlier.trace if earlier else None), earlier)
 
             shapes = run(world)
             if aliases := _aliases(shapes, world.fixed.keys() - used[0].symbols_set):
