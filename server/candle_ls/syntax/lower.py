@@ -28,6 +28,8 @@ _MUTABLE_BORROW = re.compile(rb"&\s*mut\b")
 # Methods that are common on `mut` locals and change nothing.
 _READING_METHODS = frozenset({"pp", "push_prefix", "get", "clone", "len", "iter", "device", "dtype", "contains_tensor"})
 
+_OFFSETS = tuple(range(8192))  # all bodies share these integers, which would otherwise be a quarter of the IR
+
 
 def lower_body(item: Item, context: Context) -> ir.Body:
     """The body of a function, or the value of a constant."""
@@ -83,7 +85,8 @@ class Lowerer:
         self._pushed: list[int] = []
 
     def span(self, node: Node) -> tuple[int, int]:
-        return self.pinned or (node.start_byte + self.shift, node.end_byte + self.shift)
+        start, end = self.pinned or (node.start_byte + self.shift, node.end_byte + self.shift)
+        return (_OFFSETS[start], _OFFSETS[end]) if 0 <= start <= end < len(_OFFSETS) else (start, end)
 
     def name_at(self, node: Node) -> Name:
         word = self.origins.get(node.start_byte) if self.origins else None

@@ -58,6 +58,7 @@ class _Flattener:
         self._facts: Guard = ()  # what is known of VarMaps
         self._required: dict[Decision, Guard] = {}  # what must load, each where its guard holds
         self._failed_visits: FailedVisits = {}
+        self._needs: dict[Invocation, dict[Atom, list[Requirement]]] = {}
 
     def run(self, invocation: Invocation) -> Record:
         record, top = self._record, Visit(invocation, None, None, (), (), ())
@@ -142,10 +143,20 @@ class _Flattener:
             return visit.is_required
         outer: Visit | None = visit
         while outer:
-            if any(_is_fatal(needed, loads, visit, guarded) for needed in _needs(outer.invocation).get(loads.atom, ())):
-                return outer.is_required
+            for needed in self._needs_of(outer.invocation).get(loads.atom, ()):
+                if _is_fatal(needed, loads, visit, guarded):
+                    return outer.is_required
             outer = outer.parent
         return False
+
+    def _needs_of(self, invocation: Invocation) -> dict[Atom, list[Requirement]]:
+        """Its requirements, by the atoms in them."""
+        if invocation not in self._needs:
+            by_atom = self._needs[invocation] = {}
+            for needed in invocation.requirements:
+                for atom in atoms(needed.condition):
+                    by_atom.setdefault(atom, []).append(needed)
+        return self._needs[invocation]
 
     def _answer_for_varmap(self, seen: Seen[Probe]) -> None:
         record, probe = self._record, seen.event
@@ -179,18 +190,9 @@ def _may_be_same(a: Key, b: Key) -> bool:
     return show_key(a).rpartition(".")[2] == show_key(b).rpartition(".")[2] or show_key(a).endswith("}")
 
 
-def _needs(invocation: Invocation) -> dict[Atom, list[Requirement]]:
-    if invocation.needs is None:
-        invocation.needs = {}
-        for needed in invocation.requirements:
-            for atom in atoms(needed.condition):
-                invocation.needs.setdefault(atom, []).append(needed)
-    return invocation.needs
-
-
 def _is_fatal(needed: Requirement, loads: Decision, visit: Visit, guarded: GuardedEvent) -> bool:
     """Whether a requirement cannot be met where the event is reached and fails."""
-    if needed.guard == guarded.guard and loads in conjuncts(needed.condition):
+    if needed.guard == guarded.guard and (needed.condition is loads or loads in conjuncts(needed.condition)):
         return True
     runs = [is_not_empty(loop) for loop in visit.loops + guarded.loops if isinstance(loop, LoopIndex)]
     reached = conj([*visit.guard, *guarded.guard, *runs])

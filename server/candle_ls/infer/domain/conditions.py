@@ -118,11 +118,12 @@ class _Nodes:
     """
 
     def __init__(self) -> None:
-        self._table: dict[tuple[Order, int, int], ref[Decision]] = {}
+        self._table: dict[Order | tuple[Order, int, int], ref[Decision]] = {}
         self._next_sweep = _MIN_SWEPT
 
     def interned(self, atom: Atom, order: Order, high: Condition, low: Condition) -> Decision:
-        key = order, id(high), id(low)
+        is_atom = high is True and low is False  # as half of all nodes are, which so need no key of their own
+        key = order if is_atom else (order, id(high), id(low))
         known = self._table.get(key)
         node = None if known is None else known()
         if node is None:
@@ -303,8 +304,10 @@ def given(condition: Condition, facts: Iterable[Condition]) -> Condition:
 
 def under(condition: Decision, guard: Guard) -> Condition:
     """Quicker than `given` for a long guard, since it looks only at the parts that share an atom with the condition."""
-    support = condition.support
-    related = [part for part in guard if not support.isdisjoint(part.support)]
+    groups = condition.support if condition.depth > 1 else condition.order[:1]  # a set for each read would add up
+    related = [part for part in guard if not part.support.isdisjoint(groups)]
+    if not related:
+        return condition
     if condition in related or condition._negation in related:
         return condition in related
     small = [part for part in related if part.depth <= _MAX_FACT_DEPTH]

@@ -161,7 +161,7 @@ class Evaluator:
                 caller.calls += frame.calls
                 caller.texts += frame.texts
             raise
-        invocation.calls, invocation.texts, invocation.needs = frame.calls, frame.texts, None
+        invocation.calls, invocation.texts = frame.calls, frame.texts
         return frame
 
     def _result(self, frame: Frame) -> Value:

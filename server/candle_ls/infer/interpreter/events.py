@@ -8,7 +8,6 @@ from ...checkpoints.model import Checkpoint, Stored
 from ...project.definitions import Code, Declared, Function
 from ...syntax import ir
 from ...syntax.outline import Item
-from ..domain.atoms import Atom
 from ..domain.conditions import Condition, Guard, conj, disj, negate
 from ..domain.dimensions import Size
 from ..domain.documents import Format
@@ -310,7 +309,6 @@ class Invocation:
         "events",
         "failure",
         "key",
-        "needs",
         "outcome",
         "reads",
         "requirements",
@@ -325,7 +323,6 @@ class Invocation:
         self.changed = -1  # the last revision in which it, or a call under it, was evaluated
         self.events: list[GuardedEvent] = []
         self.requirements: list[Requirement] = []
-        self.needs: dict[Atom, list[Requirement]] | None = None  # the requirements by atom, once they are asked for
         self.outcome = Outcome((), True)
         self.failure: Failure | None = None  # if it never succeeds
         # What the outcome was worked out from. No texts means that it was not worked out yet.
