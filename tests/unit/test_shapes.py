@@ -93,6 +93,20 @@ def test_a_growing_size_differs_among_the_items_of_a_list(check_run):
     """)
 
 
+def test_a_size_that_grows_from_a_past_is_not_that_past(check_run):
+    check_run("""
+        let mut cache = xs.clone();
+        for _ in 0..batch {
+            cache = Tensor::cat(&[&cache, &xs], 1)?;
+        }
+        let mut padded = cache.clone();
+        while padded.dim(1)? % 8 != 0 {
+            padded = padded.pad_with_zeros(1, 0, 1)?;
+        }
+        let added = Tensor::zeros(padded.dim(1)? - cache.dim(1)?, DType::U8, device)?; // added: u8[grown - past]
+    """)
+
+
 def test_what_an_earlier_pass_left_does_not_have_this_index(check_run):
     check_run("""
         let mut previous: Option<Tensor> = None;
@@ -156,6 +170,39 @@ def test_a_list_of_numbers_has_the_dtype_of_its_last_cast(check_run):
         let c = Tensor::from_iter((0..seq).map(|i| i as u32), device)?; // c: u32[seq]
         let d = Tensor::from_iter((0u32..7).map(|i| i as i64), device)?; // d: i64[7]
         let e = Tensor::new(&[a.sum(0)?.to_scalar::<u32>()? % 3], device)?; // e: u32[1]
+    """)
+
+
+def test_a_range_that_may_be_empty_has_no_negative_length(check_run):
+    check_run("""
+        let a = Tensor::from_iter((3..seq).map(|i| i as f32), device)?; // a: f32[seq.max(3) - 3]
+        let b = Tensor::from_iter((1..seq).map(|i| i as f32), device)?; // b: f32[seq - 1]
+        let c = Tensor::from_iter((batch..batch + seq).map(|i| i as f32), device)?; // c: f32[seq]
+        let d = Tensor::from_iter((0..seq).skip(2).map(|i| i as f32), device)?; // d: f32[seq.max(2) - 2]
+    """)
+
+
+def test_a_loop_that_cannot_run_has_no_error(tmp_path):
+    source = """
+        pub fn forward(xs: &Tensor) -> Result<()> {
+            let (batch, _) = xs.dims2()?;
+            for row in batch..1 {
+                xs.sum_keepdim(1)?.narrow(1, 0, row + 1)?;
+            }
+            Ok(())
+        }
+        pub fn run(vb: VarBuilder, batch: usize) -> Result<()> { forward(&vb.get((batch, 4), "xs")?) }
+    """
+    assert [finding for finding in Crate(tmp_path, source).findings() if finding["code"].startswith("op-")] == []
+
+
+def test_one_of_two_unknowns_is_listed_beside_the_tensors(check_run):
+    check_run("""
+        let first = |list: &[Tensor]| {
+            let head = &list[0]; // head: f32[batch, seq, 4] | […]
+        };
+        first(&[xs.clone()]);
+        first(&if seq > 2 { other::this() } else { other::that() });
     """)
 
 

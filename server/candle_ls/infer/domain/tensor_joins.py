@@ -12,8 +12,8 @@ from .gradient_states import joined
 from .rewriting import factors_in, rewritten
 from .rust_types import USIZE
 from .sizes import HOLE, NO_RANK, is_hole
-from .symbols import LOADS, PROBE, VOLATILE, Either, Scalar, Symbol, Widened, leaves_of
-from .values import Shape, Strides, Tensor
+from .symbols import COUNTER, LOADS, PROBE, VOLATILE, Either, Scalar, Symbol, Widened, leaves_of
+from .values import Shape, Strides, Tensor, flags_of
 
 _MAX_CASES_SIZE = 40  # operators and operands in a size that depends on conditions
 _MAX_CASES = 4  # of one tensor, that are listed
@@ -74,14 +74,14 @@ def widen_tensors(before: Tensor, after: Tensor, identity: Hashable) -> Tensor:
 
 
 def _widen_sizes(before: Size, after: Size, identity: Hashable) -> Size:
-    """A size that grows with each pass is what a cache holds."""
-    past = Widened("past", identity, True, declared=USIZE)
-    if before in (after, past):
+    """A size that grows with each pass is what a cache holds. All that are named `past` are shown as one."""
+    if before == after or (isinstance(before, Widened) and before.identity == identity):
         return before
     if is_hole(before) or is_hole(after):
         return HOLE
     grows = all(count >= 0 for count in polynomial(subtract(after, before)).values())
-    return past if grows else HOLE
+    name = "grown" if flags_of(before) & COUNTER else "past"
+    return Widened(name, identity, True, declared=USIZE) if grows else HOLE
 
 
 def _with_common_parts(a: Tensor, b: Tensor, shape: Shape | Symbol, dtype: str | Symbol | None) -> Tensor:

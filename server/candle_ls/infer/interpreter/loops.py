@@ -81,6 +81,8 @@ def is_not_empty(index: LoopIndex) -> Condition:
 
 def repeat(frame: Frame, loop: Loop, start: Size, end: Size | None, body: Body) -> None:
     refuse_speculation(start, end)
+    if start == end:
+        return
     if isinstance(start, int) and (end is None or isinstance(end, int)):
         if end is not None and end <= start:
             return

@@ -10,8 +10,9 @@ from ..domain.containers import as_size, entries_of, length_of
 from ..domain.dimensions import Size, add, multiply, subtract
 from ..domain.numbers import INTEGERS, Char, Usize
 from ..domain.rust_types import MAPS, VEC, Type, head_of
-from ..domain.symbols import HAS_BUILDER, HAS_REFS, Symbol, refuse_speculation
-from ..domain.values import Builder, Iter, Range, Ref, Repeated, Seq, Stage, Step, Table, Value, flags_of
+from ..domain.sizes import maximum, positive_in
+from ..domain.symbols import HAS_BUILDER, HAS_REFS, SPECULATIVE_SHIFT, Symbol, refuse_speculation
+from ..domain.values import Builder, Iter, Range, Ref, Repeated, Seq, Stage, Step, Table, Tensor, Value, flags_of
 from ..limits import MAX_GUARDED_ITEMS, MAX_ITEMS
 from .frame import Frame
 from .parts import item_of
@@ -63,7 +64,7 @@ def view_of(frame: Frame, node: ir.Located, iterable: Value) -> View:
             view = _adapted(frame, node, view, stage)
         return view
     if isinstance(iterable, Range):
-        return _range_view(iterable)
+        return _range_view(frame, iterable)
     if isinstance(iterable, Ref):
         place = iterable
         return view_of(frame, node, load(frame, place))._replace(at=lambda at: place.then(Step("item", at)))
@@ -81,7 +82,7 @@ def unknown_items(frame: Frame, node: ir.Located, iterable: Value) -> Symbol:
     return unknown_from(frame, node, (iterable,), "an iterator that is not followed", quiet=is_a_map)
 
 
-def _range_view(span: Range) -> View:
+def _range_view(frame: Frame, span: Range) -> View:
     if isinstance(span.start, str) and isinstance(span.end, str):
         letters = range(ord(span.start), ord(span.end))
         return View(len(letters), lambda at: Char(chr(letters[at])) if isinstance(at, int) else _needs_value(at))
@@ -93,7 +94,7 @@ def _range_view(span: Range) -> View:
             refuse_speculation(number)  # an index is taken not to overflow
         return kind(number) if kind and isinstance(number, int) else number
 
-    return View(None if span.end is None else _less(as_size(span.end), start), at, start)
+    return View(None if span.end is None else _less(frame, as_size(span.end), start), at, start)
 
 
 def _needs_value(position: Symbol) -> Value:
@@ -101,9 +102,20 @@ def _needs_value(position: Symbol) -> Value:
     return compute("char", position)
 
 
-def _less(length: Size, count: Size) -> Size:
+def _less(frame: Frame, length: Size, count: Size) -> Size:
+    """`3..seq` may be empty, and a tensor that is made from it then has no negative size. `1..seq` starts in time."""
     rest = subtract(length, count)
-    return max(rest, 0) if isinstance(rest, int) else rest
+    if isinstance(rest, int):
+        return max(rest, 0)
+    if not frame.evaluator.follows_tensors or count in (0, 1) or rest.flags >> SPECULATIVE_SHIFT:
+        return rest
+    return subtract(maximum(length, count, positive_sizes(frame)), count)
+
+
+def positive_sizes(frame: Frame) -> set[Symbol]:
+    """The tensors that a function is given are not empty."""
+    shapes = (arg.shape for arg in frame.key.args or () if isinstance(arg, Tensor) and isinstance(arg.shape, tuple))
+    return positive_in(size for shape in shapes for size in shape)
 
 
 def _shorter(a: Size | None, b: Size | None) -> Size | None:
@@ -132,7 +144,7 @@ def _adapted(frame: Frame, node: ir.Located, view: View, stage: Stage) -> View:
     if name == "take":
         return view._replace(length=_shorter(length, count))
     if name in ("skip", "advance"):
-        rest = None if length is None else _less(length, count)
+        rest = None if length is None else _less(frame, length, count)
         return View(rest, lambda position: at(add(position, count)), add(view.first, count))
     if name == "step_by":
         steps = None if length is None else as_size(compute("div_ceil", length, count))
@@ -144,7 +156,9 @@ def _adapted(frame: Frame, node: ir.Located, view: View, stage: Stage) -> View:
     if name == "cycle":
         return view if length == 0 else View(None, lambda position: at(as_size(compute("%", position, length))))
     if name == "windows":
-        return View(_less(add(length, 1), count), lambda position: _neighbours(frame, node, view, position, count))
+        return View(
+            _less(frame, add(length, 1), count), lambda position: _neighbours(frame, node, view, position, count)
+        )
 
     def chunk(position: Size) -> Value:
         start = multiply(position, count)

@@ -25,6 +25,8 @@ def _shown(frame: Frame, value: Value) -> Value | None:
         return value if value.type is None and value.flags & OPAQUE and value is not UNSET else None
     if isinstance(value, Ref):
         return _shown(frame, load(frame, value))
+    if isinstance(value, Choice) and not value.flags & HAS_TENSOR:
+        return _shown(frame, value.then)
     return value if (kind is tuple or kind is Choice) and flags_of(value) & HAS_TENSOR else None
 
 

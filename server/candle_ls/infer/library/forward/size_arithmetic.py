@@ -8,10 +8,11 @@ from ...domain.extents import InputSize
 from ...domain.rewriting import ON_SIZES, is_unsigned, rounded
 from ...domain.rust_types import head_of
 from ...domain.symbols import SPECULATIVE_SHIFT, Cast, Symbol, leaves_of
-from ...domain.values import Tensor, Value
+from ...domain.values import Value
 from ...interpreter.builtins import BuiltinCall
 from ...interpreter.frame import Frame
 from ...interpreter.table import Builtins
+from ...interpreter.views import positive_sizes
 from .. import LIBRARY
 
 BUILTINS = Builtins()
@@ -37,17 +38,11 @@ def _is_signed(symbol: Symbol) -> bool:
     return symbol.type is not None and symbol.type.head in ("i8", "i16", "i32", "i64", "isize")
 
 
-def _positive(frame: Frame) -> set[Symbol]:
-    """The tensors that a function is given are not empty."""
-    shapes = (arg.shape for arg in frame.key.args or () if isinstance(arg, Tensor) and isinstance(arg.shape, tuple))
-    return sizes.positive_in(size for shape in shapes for size in shape)
-
-
 def computed(frame: Frame, name: str, left: Value, right: Value) -> Value | None:
     pair = _as_sizes(left, right) if name in ON_SIZES else None
     if pair is None or (name in ("/", "%", "div_ceil") and right == 0):
         return None
-    result = ON_SIZES[name](*pair, _positive(frame))
+    result = ON_SIZES[name](*pair, positive_sizes(frame))
     declared = next(one.type for one in pair if isinstance(one, Symbol))
     return cast(result, str(head_of(declared)))  # a token that is a `u32` stays one
 
@@ -63,7 +58,7 @@ def _comparison(call: BuiltinCall, left: Value, right: Value) -> Value | None:
     pair = _as_sizes(left, right)
     if pair is None:
         return None
-    (a, b), positive = pair, _positive(call.frame)
+    (a, b), positive = pair, positive_sizes(call.frame)
     positive.update(one for one in pair if isinstance(one, InputSize) and not one.is_past)
     if call.name == "==":
         return sizes.equal(a, b, positive)
