@@ -4,7 +4,7 @@
 pass makes stands for the values of two passes. In a tensor it becomes a hole, and elsewhere it takes the loop's index.
 """
 
-from .substitution import Substitution
+from .substitution import Substitution, leaves_in
 from .symbols import COUNTER, VOLATILE, Item, LoopIndex, Symbol
 from .tensor_joins import without_symbols
 from .values import Tensor, Value, flags_of
@@ -15,8 +15,7 @@ _CHANGING = VOLATILE | COUNTER
 class _ForEachPass(Substitution):
     def __init__(self, index: LoopIndex, before_loop: Value) -> None:
         super().__init__(self._indexed, _CHANGING)
-        self._index, self._shared = index, set[Symbol]()
-        Substitution(self._shared.add, _CHANGING).value(before_loop)
+        self._index, self._shared = index, leaves_in(before_loop, _CHANGING)
 
     def _is_of_one_pass(self, leaf: Symbol) -> bool:
         return bool(leaf.flags & _CHANGING) and leaf not in self._shared

@@ -6,7 +6,7 @@ from attrs import evolve
 
 from .arithmetic import are_equal, cast, compare, compute, condition_of
 from .atoms import Atom, Compares, Is, IsPresent, IsTrue
-from .conditions import Condition, Decision, holds, map_atoms
+from .conditions import Condition, Decision, atoms, holds, map_atoms
 from .dimensions import Dim, Size, add, multiply
 from .formatting import formatted
 from .joins import join
@@ -172,6 +172,23 @@ class Substitution:
             case Splat():
                 return Splat(self.scalar(value.value))
         return value
+
+
+class _Search(Substitution):
+    """Visits the atoms of a condition without building it again, which can take far longer."""
+
+    def condition(self, condition: Condition) -> Condition:
+        for atom in atoms(condition):
+            if atom.flags & self._flags:
+                self._atom(atom)
+        return condition
+
+
+def leaves_in(value: Value, flags: int) -> set[Symbol]:
+    """Those that have one of the flags."""
+    found: set[Symbol] = set()
+    _Search(found.add, flags).value(value)
+    return found
 
 
 def at_index(index: LoopIndex, position: Scalar) -> Substitution:

@@ -7,7 +7,7 @@ from ...syntax import ir
 from ..domain.gradient_states import Written
 from ..domain.gradient_values import placed_at
 from ..domain.rust_types import Generics
-from ..domain.substitution import Substitution
+from ..domain.substitution import Substitution, leaves_in
 from ..domain.symbols import HAS_REFS, HAS_TENSOR, VOLATILE, Symbol, Unknown, Widened
 from ..domain.values import Closure, Maybe, Value, Values, flags_of
 from ..limits import MAX_OPEN_RECURSION, MAX_RECURSION
@@ -68,8 +68,7 @@ def invoke(
 
 def _asked_anew(frame: Frame, outcome: Outcome, inputs: Values) -> Outcome:
     """A remembered call reads its clocks and counters again. What it was given stays as it is."""
-    occasion, given = frame.fresh_identity(), set[Symbol]()
-    Substitution(given.add, VOLATILE).value(inputs)
+    occasion, given = frame.fresh_identity(), leaves_in(inputs, VOLATILE)
 
     def renewed(leaf: Symbol) -> Symbol | None:
         if not isinstance(leaf, (Unknown, Widened)) or leaf in given:
