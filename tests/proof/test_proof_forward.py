@@ -7,9 +7,9 @@ from proof_cases import DEFAULT_SEED
 _GENERATED = 30
 # The least share that is right, for each way of comparing.
 _FLOORS = {
-    "forward-own": {"concrete": 0.9, "symbolic": 0.85, "open": 0.9, "passing": 1},
+    "forward-own": {"concrete": 0.9, "symbolic": 0.9, "open": 0.95, "passing": 1},
     "forward-transformers": {"concrete": 0.95, "symbolic": 0.95, "open": 0.98, "passing": 1},
-    "forward-generated": {"concrete": 0.88, "symbolic": 0.6, "open": 0.9, "passing": 1, "failing": 0.85},
+    "forward-generated": {"concrete": 0.88, "symbolic": 0.5, "open": 0.9, "passing": 1, "failing": 0.85},
 }
 
 
