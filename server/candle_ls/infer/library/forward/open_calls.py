@@ -71,6 +71,7 @@ class OpenCall:
         stated = {one.parameter: one for one in frame.evaluator.world.inputs}
         self._stated = {number: stated[self._name(number)] for number in self._open if self._name(number) in stated}
         self._is_tentative = True
+        self._allowance = MAX_METHOD_STEPS
 
     def _name(self, number: int) -> str:
         return self._parameters[number].name.removeprefix("mut ")
@@ -143,14 +144,18 @@ class OpenCall:
         frame = self._frame
         pairs = zip(args, self._parameters, strict=True)
         given = [frame.new_cell(arg) if parameter.type.mutable else arg for arg, parameter in pairs]
-        first_requirement = len(frame.requirements)
+        first_requirement, budget = len(frame.requirements), frame.evaluator.budget
+        first_step = budget.steps
         try:
-            with frame.evaluator.budget.allowance(MAX_METHOD_STEPS):
+            with budget.allowance(self._allowance):
                 result = call_value(
                     frame, self._node, FunctionRef(self._function, self._generics), tuple(given), _PROPAGATING
                 )
         except Diverged:
             return False, args
+        finally:
+            if budget.steps - first_step > self._allowance:
+                self._allowance = 0  # another rank would cost as much, and tell as little
         conditions = [needed.condition for needed in frame.requirements[first_requirement:]]
         if isinstance(result, Maybe) and result.is_result:
             conditions.append(result.present)
