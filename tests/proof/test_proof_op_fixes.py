@@ -61,16 +61,20 @@ CASES = {
 }
 
 
-@pytest.fixture(scope="module")
-def programs(tmp_path_factory):
+def before_and_after(tmp_path_factory, title, cases, **options):
     sources = {}
-    for name, (body, _) in CASES.items():
-        folder = tmp_path_factory.mktemp(name).resolve()
-        crate = Crate(folder, LOAD.replace("BODY", body), prelude=PRELUDE, settings=ON_F32)
+    for name, source in cases.items():
+        crate = Crate(tmp_path_factory.mktemp(name).resolve(), source, **options)
         fixes = crate.fixes()
         sources[f"{name}_before"] = crate.main.read_text()
         sources[f"{name}_after"] = (fixes[0].result if fixes else crate.main.read_bytes()).decode()
-    return sources, build_loaders("fixed-operations", sources).program
+    return sources, build_loaders(title, sources).program
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    cases = {name: LOAD.replace("BODY", body) for name, (body, _) in CASES.items()}
+    return before_and_after(tmp_path_factory, "fixed-operations", cases, prelude=PRELUDE, settings=ON_F32)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -78,4 +82,47 @@ def test_fix_makes_a_failing_program_run(programs, name):
     sources, program = programs
     assert record(f"{name}_before::load", program=program).error is not None
     assert sources[f"{name}_after"] == PRELUDE + LOAD.replace("BODY", CASES[name][1])
+    assert record(f"{name}_after::load", program=program).error is None
+
+
+TRAIN = """\
+use candle_core::{DType, Device, Module, Result, Tensor, D};
+use candle_nn::{ops, rotary_emb::rope, Optimizer, VarBuilder, VarMap};
+pub fn load(_: VarBuilder) -> Result<()> {
+    let map = VarMap::new();
+    let vb = VarBuilder::from_varmap(&map, DType::F32, &Device::Cpu);
+    let x = vb.get((2, 3, 4, 6), "x")?;
+    let (row, table) = (Tensor::ones(6, DType::F32, x.device())?, Tensor::ones((4, 3), DType::F32, x.device())?);
+    let norm = candle_nn::RmsNorm::new(row.clone(), 1e-5);
+    let y = BODY?;
+    let grads = y.sum_all()?.backward()?;
+    candle_nn::SGD::new(map.all_vars(), 0.1)?.step(&grads)?;
+    grads.get(&x).map(|_| ()).ok_or(candle_core::Error::Msg("no gradient".into()))
+}
+"""
+TWINS = {
+    "norm_layer": ("norm.forward(&x)", "norm.forward_diff(&x)"),
+    "applied": ("x.apply(&norm)", "x.apply(&|xs: &Tensor| norm.forward_diff(xs))"),
+    "softmax": ("ops::softmax_last_dim(&x)", "ops::softmax(&x, D::Minus1)"),
+    "rms_norm": ("ops::rms_norm(&x, &row, 1e-5)", "ops::rms_norm_slow(&x, &row, 1e-5)"),
+    "layer_norm": ("ops::layer_norm(&x, &row, &row, 1e-5)", "ops::layer_norm_slow(&x, &row, &row, 1e-5)"),
+    "rope": ("rope(&x, &table, &table)", "candle_nn::rotary_emb::rope_slow(&x, &table, &table)"),
+    "rope_i": (
+        "candle_nn::rotary_emb::rope_i(&x, &table, &table)",
+        "candle_nn::rotary_emb::rope_i_slow(&x, &table, &table)",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def training_programs(tmp_path_factory):
+    cases = {name: TRAIN.replace("BODY", body) for name, (body, _) in TWINS.items()}
+    return before_and_after(tmp_path_factory, "fixed-gradients", cases, prelude="")
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_twin_brings_the_gradient_back(training_programs, name):
+    sources, program = training_programs
+    assert "no gradient" in record(f"{name}_before::load", program=program).error
+    assert sources[f"{name}_after"] == TRAIN.replace("BODY", TWINS[name][1])
     assert record(f"{name}_after::load", program=program).error is None

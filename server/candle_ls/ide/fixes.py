@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..analysis.forward.failures import Failure
+from ..analysis.forward.lost_gradients import LostGradient
 from ..analysis.inputs import InputError
 from ..analysis.ledger import ledgers_of
 from ..analysis.recording.record import Record, Request
@@ -131,7 +132,7 @@ def _is_better(finding: Finding, before: _Outcome, after: _Outcome, reads_more: 
 def _remedies(finding: Finding, record: Record) -> Iterator[Iterator[Fix]]:
     """There are two only where the checkpoint does not tell which is right."""
     requests, cause = [site for site in finding.sites if isinstance(site, Request)], finding.cause
-    if isinstance(cause, Failure):
+    if isinstance(cause, (Failure, LostGradient)):
         yield from operation_remedies(finding.code, cause.steps)
     if not requests or any(site.code.module.invocation or site.code.body.broken for site in requests[0].chain()):
         return
