@@ -146,6 +146,12 @@ def test_failing_operation_fails_the_verdict(crate):
     assert crate(source, checkpoint={"w": [8, 4]}, entry="run").verdicts() == (1, "fails in 1 tensor operation")
 
 
+def test_silenced_operation_leaves_the_verdict_to_the_load(crate):
+    source = PROGRAM.replace("BODY", "x.matmul(&w) // candle-ls: allow(op-shape)\n")
+    verdicts = crate(source, checkpoint={"w": [8, 4]}, entry="run").verdicts()
+    assert verdicts == (0, "loads but with 1 silenced error in tensor operations")
+
+
 def test_fix_of_a_loaders_shape_is_not_offered_if_it_breaks_forward(crate):
     source = """
         fn load(vb: VarBuilder) -> Result<Tensor> {
