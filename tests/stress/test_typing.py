@@ -45,3 +45,32 @@ def test_unfinished_line_causes_no_error_elsewhere(crate, caplog, false_alarms):
     assert demo.findings() == []
     assert list(false_alarms(demo.main)) == []
     assert caplog.records == []
+
+
+FORWARD = """
+    pub struct Model { up: Linear, down: Linear }
+    impl Model {
+        pub fn load(vb: VarBuilder) -> Result<Self> {
+            Ok(Self { up: linear(8, 24, vb.pp("up"))?, down: linear(12, 8, vb.pp("down"))? })
+        }
+        pub fn forward(&self, xs: &Tensor) -> Result<Tensor> {
+            let (b, n, _) = xs.dims3()?;
+            let wide = self.up.forward(xs)?;
+            let wide = wide
+                .reshape((b, n, 2, 12))?
+                .sum(2)?;
+            let mean = wide.mean_keepdim(2)?;
+            let centred = wide.broadcast_sub(&mean)?;
+            xs + self.down.forward(&centred)?
+        }
+    }
+"""
+
+
+@pytest.mark.parametrize("false_alarms", [false_alarms_while_retyping, false_alarms_while_writing])
+def test_nor_does_one_in_forward(crate, caplog, false_alarms):
+    assert [found["code"] for found in crate(FORWARD.replace(".sum(2)", ".sum(3)")).findings()] == ["op-shape"]
+    demo = crate(FORWARD)
+    assert demo.findings() == []
+    assert list(false_alarms(demo.main)) == []
+    assert caplog.records == []

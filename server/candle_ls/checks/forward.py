@@ -1,9 +1,11 @@
 """The rules for tensor code. They read a trace, which an edit in `forward` changes while the record stays."""
 
+import re
 from weakref import WeakKeyDictionary
 
 from ..analysis.forward.shapes import TraceShapes
 from ..analysis.recording.record import Record
+from ..project.definitions import Code, External
 from .finding import Finding
 from .no_gradient import lost_gradients
 from .op_fails import failing_operations
@@ -30,4 +32,15 @@ def _findings(shapes: TraceShapes) -> list[Finding]:
 
 def _is_unfinished(shapes: TraceShapes) -> bool:
     """A half-typed line may be about to change any tensor that comes after it."""
-    return any(code.body.broken for code in shapes.trace.reached)
+    return any(code.body.broken or _has_undeclared_variable(code) for code in shapes.trace.reached)
+
+
+def _has_undeclared_variable(code: Code) -> bool:
+    """The `le` of a `let` is valid syntax above a chain. A function that is called may come from a macro."""
+    names = code.module.crate.project.names
+    return any(
+        names.resolve(code.scope(path.scope), path.segments, True)[0] == External(path.segments)
+        and not re.search(rb"\b%s(?:\(|::)" % re.escape(path.segments[0].encode()), code.item.text)
+        for path in code.body.paths
+        if len(path.segments) == 1 and path.segments[0].islower()
+    )
