@@ -111,7 +111,7 @@ def random_step(editor, originals, chance):
     else:
         text = editor.buffers[path]
         at = chance.randrange(len(text) + 1)
-        near = text.find(chance.choice(['pp("', 'pp("', "vb", "fn ", ";\n"]), at)
+        near = text.find(chance.choice(['pp("', 'pp("', "vb", "fn ", ";\n", "((", "xs"]), at)
         at = min(near + chance.choice([0, 2, 4, 4, 5]), len(text)) if near >= 0 else at
         editor.replace(
             path, at, min(at + chance.choice([0, 0, 0, 1, 3]), len(text)), chance.choice([*ODD, *CODE, "a", "b", ""])

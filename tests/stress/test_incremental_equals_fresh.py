@@ -68,3 +68,54 @@ def test_so_does_one_in_which_checkpoints_configs_and_the_hub_cache_change(crate
     inputs = ChangingInputs(folder, folder.parent / "hub", STORED)
     assert next(differences(list(folder.rglob("*.rs")), 150, seed, change_inputs=inputs.change), None) is None
     assert caplog.records == []
+
+
+TENSOR_CODE = """
+    mod attention;
+    #[derive(serde::Deserialize)]
+    pub struct Config { pub depth: usize, pub bias: bool }
+    pub struct Model { tokens: Embedding, layers: Vec<attention::Attention> }
+    impl Model {
+        pub fn load(cfg: &Config, vb: VarBuilder) -> Result<Self> {
+            let layers = (0..cfg.depth).map(|i| attention::Attention::load(cfg.bias, vb.pp("layers").pp(i)));
+            Ok(Self { tokens: embedding(50, 8, vb.pp("tokens"))?, layers: layers.collect::<Result<_>>()? })
+        }
+        pub fn forward(&mut self, ids: &Tensor) -> Result<Tensor> {
+            let (_batch, seq) = ids.dims2()?;
+            let mut xs = self.tokens.forward(ids)?;
+            for layer in self.layers.iter_mut() {
+                xs = (&xs + layer.forward(&xs)?)?;
+            }
+            xs.narrow(1, seq - 1, 1)
+        }
+    }
+    //- src/attention.rs
+    use candle_core::{Module, Result, Tensor};
+    use candle_nn::{linear_b, Linear, VarBuilder};
+    pub struct Attention { proj: Linear, cache: Option<Tensor> }
+    fn split(xs: &Tensor, heads: usize) -> Result<Tensor> {
+        let (b, n, width) = xs.dims3()?;
+        let xs = xs.reshape((b, n, heads, width / heads))?;
+        xs.transpose(1, 2)?.contiguous()
+    }
+    impl Attention {
+        pub fn load(bias: bool, vb: VarBuilder) -> Result<Self> {
+            Ok(Self { proj: linear_b(8, 8, bias, vb.pp("proj"))?, cache: None })
+        }
+        pub fn forward(&mut self, xs: &Tensor) -> Result<Tensor> {
+            let q = split(&self.proj.forward(xs)?, 2)?;
+            let k = match &self.cache { Some(old) => Tensor::cat(&[old, &q], 2)?, None => q.clone() };
+            self.cache = Some(k.clone());
+            let mixed = q.matmul(&k.t()?)?.matmul(&k)?;
+            mixed.transpose(1, 2)?.flatten_from(2)
+        }
+    }
+"""
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_so_do_the_shapes_in_forward(crate, caplog, seed):
+    demo = crate(TENSOR_CODE, **({"config": {"depth": 3, "bias": False}} if seed % 2 else {}))
+    assert "[b, 2, n, 4]" in demo.run("shapes")[1]
+    assert next(differences(list(demo.folder.rglob("*.rs")), 80, seed), None) is None
+    assert caplog.records == []
