@@ -159,3 +159,18 @@ def test_second_workspace_shares_the_server(neovim, examples, tmp_path):
     neovim.open(copy_examples(tmp_path / "other") / "lstm/src/lib.rs")
     neovim.expect_problems(("config-named", PROBE_CALL))
     assert neovim.clients() == ["candle_ls"]
+
+
+def test_shapes_follow_edits_beside_rust_analyzer_and_a_failure_is_fixed(neovim, examples):
+    neovim.enable_rust_analyzer()
+    neovim.open(examples / "transformer/src/lib.rs")
+    neovim.go_to("let scores")
+    neovim.expect_drawn("let scores: Tensor =", "[batch, 4, len, len]")
+    neovim.expect_hover("permute(", "[3, batch, 4, len, 16]", "line 47: `reshape(")
+
+    neovim.replace("scores.broadcast_add(&causal_mask)", "scores.add(&causal_mask)")
+    neovim.expect_problems(("op-shape", "scores.add("))
+    neovim.expect_drawn("let scores: Tensor =", "[batch, 4, len, len]")
+    neovim.fix("add(&causal_mask)", "Use `broadcast_add`")
+    neovim.expect_problems()
+    neovim.expect_drawn(".matmul(&v)?", "[batch, 4, len, 16]")

@@ -124,8 +124,26 @@ def test_wrong_shape_is_shown_in_the_hover_and_the_tree(window, examples, transf
         expect(hover.get_by_role("row").filter(has_text="lm_head.weight")).to_contain_text("[1024, 64]")
         expect(vscode.line("let norm")).to_contain_text("norm.{weight,bias}")
         expect(vscode.status).to_contain_text("model.safetensors: fails")
+
+
+def test_shapes_in_forward_and_the_fix_of_a_failing_operation(window, examples, transformer):
+    bind_transformer(examples, transformer_shapes())
+    with window(examples, transformer) as vscode:
+        expect(vscode.status).to_contain_text("model.safetensors: loads")
+        vscode.run("candle-ls: Show Tensors")
+        vscode.expand("layers.{i}", "attn", "qkv", "mlp", "up")
+        vscode.go_to(transformer, "permute(")
+        expect(vscode.line("let scores")).to_contain_text("[batch, 4, len, len]")
+        expect(vscode.line("out: linear(")).to_contain_text(OUT_HINT)
         if screenshot := os.environ.get("CANDLE_LS_SCREENSHOT"):
             vscode.page.screenshot(path=screenshot, animations="disabled")
+        expect(vscode.hover("Comes from")).to_contain_text("[3, batch, 4, len, 16]")
+
+        vscode.replace(transformer, "broadcast_add(&causal", "add(&causal")
+        vscode.expect_problems(errors=1, warnings=0)
+        expect(vscode.status).to_contain_text("model.safetensors: fails")
+        vscode.fix("Use `broadcast_add`")
+        vscode.expect_problems(errors=0, warnings=0)
 
 
 def test_key_or_pasted_error_leads_to_the_line_that_asks_for_it(window, examples, transformer):
