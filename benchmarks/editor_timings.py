@@ -10,6 +10,8 @@ from workloads import CANDLE_LS, EMPTY_SERVER
 
 SERVER = [CANDLE_LS, "server"]
 KEYSTROKE_GAP = 0.15  # seconds, as in fast typing; background work runs in it
+IN_A_LOADER = ('.pp("', 'span!(tracing::Level::TRACE, "')  # with_tracing.rs has no `pp` of its own
+IN_FORWARD = (".reshape((",)  # the letter spoils a size, so every shape after it changes
 
 
 def timed(work):
@@ -35,12 +37,11 @@ def empty_start(root):
 
 
 class Typist:
-    """Types and deletes a letter inside each `pp("…")` of a file in turn."""
+    """Types and deletes a letter after each mark in a file in turn. The first kind of mark that it has counts."""
 
-    def __init__(self, client, path):
+    def __init__(self, client, path, marks=IN_A_LOADER):
         self.client, self.path = client, path
         self.lines = path.read_text().split("\n")
-        marks = ('.pp("', 'span!(tracing::Level::TRACE, "')  # with_tracing.rs has no `pp` of its own
         mark = next(mark for mark in marks if any(mark in line for line in self.lines))
         self.places = [
             (n, len(line.partition(mark)[0].encode()) + len(mark)) for n, line in enumerate(self.lines) if mark in line
@@ -84,9 +85,9 @@ def first_hints(root, path):
         return time.perf_counter() - start
 
 
-def keystrokes(root, path, methods=(None,)):
+def keystrokes(root, path, methods=(None,), marks=IN_A_LOADER):
     with LspClient(SERVER, root) as client:
-        typist = Typist(client, path)
+        typist = Typist(client, path, marks)
         assert typist.hints()
         return [p95(typist.times(method)) for method in methods]
 

@@ -66,6 +66,26 @@ def editor_rows(crate, scratch):
     row("Keystroke in a workspace ten times the size", in_large, "one crate", hints, 1.2)
 
 
+def forward_rows(crate, scratch):
+    for name in ("llama.rs", "qwen2.rs", "t5.rs"):
+        path = crate / "src/models" / name
+        [in_forward], [in_loader] = (
+            editor.keystrokes(crate, path, marks=editor.IN_FORWARD),
+            editor.keystrokes(crate, path),
+        )
+        row(f"Keystroke in `forward` to fresh hints, in {name}", in_forward, "one in its loader", in_loader, 2)
+    user = workloads.user_crate(scratch / "stacked")
+    stacks = []
+    for layers in (32, 2):
+        (scratch / f"{layers}-layers").mkdir()
+        flags = workloads.fitting_checkpoint(user, "llama", scratch / f"{layers}-layers", num_hidden_layers=layers)
+        stacks.append(process(CANDLE_LS, "shapes", user, *flags))
+    deep, shallow = medians(*stacks)
+    row("`shapes` of Llama with 32 layers", deep, "2 layers", shallow, 1.5)
+    whole, keys = medians(*(process(CANDLE_LS, command, crate) for command in ("check", "keys")), runs=3)
+    row("`check` on the whole crate", whole, "`keys`", keys)
+
+
 def memory_rows(crate, scratch):
     early, late, searched = editor.memory_over_edits(crate, crate / "src/models/debertav2.rs", 5000)
     row("Peak memory over 5,000 edits", late, "the goal", 150, 1, megabytes)
@@ -158,6 +178,7 @@ def covered(recorded, families):
 
 GROUPS = {
     "editor": editor_rows,
+    "forward": forward_rows,
     "commands": command_rows,
     "memory": memory_rows,
     "rebuild": rebuild_rows,
