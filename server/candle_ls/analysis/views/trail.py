@@ -31,15 +31,30 @@ def pushes_of(record: Record, request: Request) -> list[Push]:
 
 def _walk(record: Record, request: Request) -> Iterator[Push]:
     builder, position, makers = request.read.builder, request.position, _makers(record)
+    steps = _steps(record)
     while (made := makers.get(builder)) and (earlier := bisect_right(made, position, key=lambda seen: seen.position)):
         seen = made[earlier - 1]
         parent = seen.event.parent
         assert parent
-        is_extended = parent.prefix is None or show_key(builder.prefix or "").startswith(f"{show_key(parent.prefix)}.")
-        yield Push(seen, range(depth_of(parent) if is_extended else 0, depth_of(builder)))
+        if (builder, parent) not in steps:
+            steps[builder, parent] = _step(builder, parent)
+        segments, is_extended = steps[builder, parent]
+        yield Push(seen, segments)
         if not is_extended:
             return
         builder, position = parent, seen.position
+
+
+def _step(builder: Builder, parent: Builder) -> tuple[range, bool]:
+    """The segments that a builder adds, and whether it keeps those of its parent."""
+    is_extended = parent.prefix is None or show_key(builder.prefix or "").startswith(f"{show_key(parent.prefix)}.")
+    return range(depth_of(parent) if is_extended else 0, depth_of(builder)), is_extended
+
+
+@per_record
+def _steps(record: Record) -> dict[tuple[Builder, Builder], tuple[range, bool]]:
+    """Filled as they are asked for. The tensors of a module share most of their steps."""
+    return {}
 
 
 @per_record
