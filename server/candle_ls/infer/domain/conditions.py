@@ -27,7 +27,7 @@ _MAX_SPLIT_DEPTH = 24  # of a diagram whose conjuncts are sought beyond its firs
 _MAX_SHOWN_PARTS = 20
 # Larger parts of a guard, and more of them, seldom decide a test and are slow to combine.
 _MAX_FACT_DEPTH, _MAX_FACTS = 8, 4
-_MIN_SWEPT = 10_000  # entries in the table of nodes
+_MIN_SWEPT = 2_000  # entries in the table of nodes
 _MAX_REMEMBERED = 20_000  # results of `&&` and `||`
 _ORDER = attrgetter("order")
 
