@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from candle_ls.infer.domain.atoms import Is, IsTrue
 from candle_ls.infer.domain.conditions import conj, conjuncts, disj, either, holds, implies, negate, restricted
-from candle_ls.infer.domain.symbols import Input
+from candle_ls.infer.domain.symbols import VOLATILE, Input, Unknown, leaves_of
 
 FLAGS = "abcd"
 WORLDS = [dict(zip((*FLAGS, "n"), row, strict=True)) for row in product(*[(False, True)] * len(FLAGS), range(4))]
@@ -104,3 +104,13 @@ def test_the_text_means_the_condition(formula):
         return
     python = condition.text.replace("&&", "and").replace("||", "or").replace("!=", "≠").replace("!", "not ")
     assert [eval(python.replace("≠", "!="), {}, world) for world in WORLDS] == table(formula)
+
+
+def test_a_condition_on_run_time_data_does_not_keep_its_whole_history():
+    def test(name, number):
+        return holds(IsTrue(Unknown("a size", (name, number), None, False, VOLATILE)))
+
+    condition = True
+    for number in range(400):
+        condition = either(test("a", number), conj([condition, test("b", number)]), negate(condition))
+    assert len(set(leaves_of(condition))) < 100

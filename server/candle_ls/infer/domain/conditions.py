@@ -18,10 +18,23 @@ from typing import TypeAlias
 from weakref import ref
 
 from ..limits import MAX_DECISION_BRANCHING, MAX_DECISION_DEPTH, MAX_DECISION_WORK
-from .atoms import Atom, Group, Is, Loads, Order, Variant
+from .atoms import Atom, Group, Is, IsTrue, Loads, Order, Variant
 from .immutable import immutable
 from .rust_types import BOOL, Type
-from .symbols import AND, ANSWERED, COMPARISON, OR, UNARY, Scalar, Symbol, operand
+from .symbols import (
+    AND,
+    ANSWERED,
+    COMPARISON,
+    OR,
+    PROBE,
+    UNARY,
+    VOLATILE,
+    Scalar,
+    Symbol,
+    Unknown,
+    operand,
+    refuse_speculation,
+)
 
 _MAX_SPLIT_DEPTH = 24  # of a diagram whose conjuncts are sought beyond its first atoms
 _MAX_SHOWN_PARTS = 20
@@ -243,8 +256,16 @@ def _combined(deciding: bool, *nodes: Decision) -> Condition:
             if isinstance(result, Decision) and result.depth > MAX_DECISION_DEPTH:
                 raise _TooLarge
     except _TooLarge:
-        return holds(Capped(not deciding, tuple(dict.fromkeys(reversed(nodes)))))
+        return holds(_too_large(Capped(not deciding, tuple(dict.fromkeys(reversed(nodes))))))
     return result
+
+
+def _too_large(capped: Capped) -> Atom:
+    """One on run-time data is rebuilt after each call, so it must not nest without end. No verdict rests on it."""
+    if not capped.flags & VOLATILE or capped.flags & (ANSWERED | PROBE):
+        return capped
+    refuse_speculation(capped)
+    return IsTrue(Unknown("a condition that is too complex", hash(capped), None, False, VOLATILE, declared=BOOL))
 
 
 def _is_wide(node: Decision) -> bool:
