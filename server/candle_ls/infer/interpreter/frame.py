@@ -11,6 +11,7 @@ from ...syntax.outline import Item
 from ..domain.conditions import Condition, Decision, Guard, conj, conjuncts, disj, negate, restricted, truth, under
 from ..domain.joins import join
 from ..domain.numbers import Int
+from ..domain.ranges import by_range
 from ..domain.rust_types import Type
 from ..domain.symbols import HAS_REFS, UNSET, VOLATILE, Symbol, Unknown, refuse_speculation
 from ..domain.values import (
@@ -187,7 +188,8 @@ class Frame:
         """What is left of it on this path."""
         if not isinstance(condition, Decision) or not (self.guard or self.evaluator.world.facts):
             return condition
-        return under(condition, self.guard + self.evaluator.world.facts)
+        left = under(condition, self.guard + self.evaluator.world.facts)
+        return by_range(left, self.guard) if isinstance(left, Decision) and self.evaluator.follows_tensors else left
 
     def narrowed(self, value: Value) -> Value:
         while isinstance(value, Choice) and isinstance(answer := self.simplify(value.condition), bool):
