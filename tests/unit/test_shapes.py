@@ -255,6 +255,11 @@ def test_an_input_is_stated_by_a_flag(tmp_path, stated, expected):
     assert by_name(Crate(tmp_path, _SCALE), "--input", stated)["doubled"] == expected
 
 
+def test_an_input_that_no_method_has_gets_a_warning(tmp_path):
+    ran = Crate(tmp_path, _SCALE).run("shapes", "--input", "ids=u32[2]")
+    assert "no open input is named `ids`; there are xs" in ran.err
+
+
 def test_a_binding_states_the_inputs_and_the_dtype(tmp_path):
     crate = Crate(tmp_path, _SCALE, settings=_BINDING + 'inputs = ["xs=f32[rows, 4]"]\ndtype = "bf16"\nset.rows = 3\n')
     assert by_name(crate) == {"weight": "bf16[1, 4]", "doubled": "f32[1, 3, 4]"}
@@ -309,3 +314,19 @@ def test_key_hints_do_no_tensor_work(tmp_path, monkeypatch):
     assert made and not any(evaluator.follows_tensors for evaluator in made)
     assert Crate(tmp_path / "whole", _SCALE).hints()
     assert any(evaluator.follows_tensors for evaluator in made)
+
+
+_ROTATING = """
+    use candle_nn::kv_cache::RotatingKvCache;
+    pub fn run(vb: VarBuilder, seq: usize) -> Result<()> {
+        let xs = vb.get((2, seq, 4), "xs")?.contiguous()?;
+        let mut cache = RotatingKvCache::new(1, 6);
+        cache.append(&xs, &xs)?;
+        let ahead = Tensor::zeros(cache.offset(), DType::U32, xs.device())?;
+        Ok(())
+    }
+"""
+
+
+def test_a_branch_that_earlier_comparisons_rule_out_gives_no_shape(tmp_path):
+    assert "[0 | seq % 6] u32" in Crate(tmp_path, _ROTATING).run("shapes").out

@@ -77,6 +77,7 @@ class Flags:
     def check_use(self, records: list[Record]) -> None:
         """Raises InputError for a flag that did not reach the code."""
         self._check_symbols(records)
+        self._check_inputs(records)
         if self._options.config and not any(map(_takes_the_config, records)):
             refusals = (seen.event for record in records for seen in record.seen(ConfigRead) if seen.event.problems)
             closest = min(refusals, key=lambda read: len(read.problems), default=None)
@@ -97,6 +98,15 @@ class Flags:
                 self._terminal.note(
                     f"--set: no symbol is named `{name}`; `candle-ls keys` shows their names", "warning"
                 )
+
+    def _check_inputs(self, records: list[Record]) -> None:
+        traces = (self._workspace.tracer.of_record(record).trace for record in records if self._options.input)
+        scenarios = (scenario for trace in traces for scenario in trace.scenarios)
+        known = dict.fromkeys(name for one in scenarios if one.tried for name in one.tried.tensors)
+        for stated in map(_stated, self._options.input):
+            if stated.parameter not in known:
+                others = f"; there are {first_few(list(known))}" if known else ""
+                self._terminal.note(f"--input: no open input is named `{stated.parameter}`{others}", "warning")
 
 
 def _stated(text: str) -> StatedInput:
