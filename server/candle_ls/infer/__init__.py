@@ -58,6 +58,7 @@ from .domain.symbols import (
     Unknown,
     Widened,
     leaves_of,
+    operand,
 )
 from .domain.tensor_joins import cases_of
 from .domain.text import Key, Text, concat, hole_text, holes_of, is_numeric, pieces_of, show_key
@@ -294,6 +295,7 @@ __all__ = [
     "multiply_adds",
     "negate",
     "object_of",
+    "operand",
     "parse_json",
     "pattern_of",
     "pieces_of",

@@ -31,7 +31,7 @@ from .trace import Call, Scenario, Trace
 
 Span = tuple[int, int]
 ShownSize = int | str | None
-_MAX_BOTH = 36  # characters
+_MAX_SUMMARY = 40  # characters for one axis
 
 
 class Shown(NamedTuple):
@@ -248,19 +248,22 @@ def shared_by(values: list[Shown]) -> Shown:
 
 
 def summary_of(values: list[Shown]) -> Shown:
-    """Like `shared_by`, but an axis with just two sizes shows both, as `seq|1`."""
+    """Like `shared_by`, but short enough for a hint, and an axis with just two sizes shows both, as `seq|1`."""
     shared = shared_by(values)
-    if shared.shape is None or len(values) == 1:
+    if shared.shape is None:
         return shared
     columns = (list(dict.fromkeys(column)) for column in zip(*(one.shape or () for one in values), strict=True))
     return shared._replace(shape=tuple(_one_or_both(sizes) for sizes in columns))
 
 
 def _one_or_both(sizes: list[ShownSize]) -> ShownSize:
-    if len(sizes) == 1:
-        return sizes[0]
-    both = "|".join(map(str, sizes))
-    return both if len(sizes) == 2 and None not in sizes and len(both) <= _MAX_BOTH else None
+    if len(sizes) > 2 or None in sizes:
+        return None
+    texts = list(map(str, sizes))
+    bar = " | " if any(" " in text for text in texts) else "|"
+    shorter = min(texts, key=len)
+    ways = (bar.join(texts), f"{shorter}{bar}…")
+    return next((text for text in ways if len(text) <= _MAX_SUMMARY), "…")
 
 
 def shape_text(shape: tuple[ShownSize, ...]) -> str:

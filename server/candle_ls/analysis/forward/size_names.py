@@ -19,6 +19,7 @@ from ...infer import (
     is_hole,
     is_integer,
     leaves_of,
+    operand,
     rewritten,
 )
 from .trace import Call
@@ -69,7 +70,7 @@ class SizeNames:
             names = list(self._candidates(size))
             owner = "past" if names[:1] == ["past"] else size  # the caches of a model grow in step
             name = next((name for name in names if self._taken.setdefault(name, owner) == owner), None)
-            if name is None and names:
+            if name is None and names and names[0].isidentifier():
                 numbered = (f"{names[0]}_{number}" for number in range(2, len(self._taken) + 3))
                 name = next(name for name in numbered if self._taken.setdefault(name, owner) == owner)
             self._labels[size] = Label(name, declared=USIZE) if name else None if is_arithmetic(size) else HOLE
@@ -84,7 +85,7 @@ class SizeNames:
         elif not _reads_best_as_a_formula(size):
             yield from (names[_identity(size)] for names in self._given if _identity(size) in names)
             if not is_arithmetic(size) and "?" not in size.text and len(size.text) <= _MAX_UNNAMED:
-                yield size.text if size.is_leaf or " " not in size.text else f"({size.text})"
+                yield operand(size)
 
 
 def _reads_best_as_a_formula(size: Symbol) -> bool:
