@@ -11,11 +11,12 @@ from ..analysis.deep_stack import start_with_deep_stack
 from .arguments import Options, parse_arguments
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
+_OBJECTS_BETWEEN_PASSES = 5_000_000  # so that only a very large workspace pays for collecting garbage
 
 
 def main() -> NoReturn:
     options = parse_arguments(None)
-    gc.disable()  # imports and one command make no garbage worth the passes
+    gc.set_threshold(_OBJECTS_BETWEEN_PASSES, 1, 1)
     status = [2]
     try:
         if options.command == "server":
