@@ -34,6 +34,7 @@ MAX_STRING_LENGTH = 10_000
 MAX_TEXT_PIECES = 200
 MAX_SYMBOL_SIZE = 600  # operators and operands in the expression for a value that is not known
 MAX_SHOWN_LENGTH = 160  # characters of such an expression
+MAX_VOLATILE_SIZE = 40  # of one that depends on run-time data, and so is built again after each call
 
 # Conditions.
 MAX_DECISION_DEPTH = 300  # atoms on one path of a diagram

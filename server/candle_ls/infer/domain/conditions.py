@@ -26,7 +26,6 @@ from .symbols import (
     ANSWERED,
     COMPARISON,
     OR,
-    PROBE,
     UNARY,
     VOLATILE,
     Scalar,
@@ -261,8 +260,8 @@ def _combined(deciding: bool, *nodes: Decision) -> Condition:
 
 
 def _too_large(capped: Capped) -> Atom:
-    """One on run-time data is rebuilt after each call, so it must not nest without end. No verdict rests on it."""
-    if not capped.flags & VOLATILE or capped.flags & (ANSWERED | PROBE):
+    """One on run-time data is rebuilt after each call, so it must not nest without end. Blame needs answers."""
+    if not capped.flags & VOLATILE or capped.flags & ANSWERED:
         return capped
     refuse_speculation(capped)
     return IsTrue(Unknown("a condition that is too complex", hash(capped), None, False, VOLATILE, declared=BOOL))

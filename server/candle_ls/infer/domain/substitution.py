@@ -33,11 +33,19 @@ from .values import Builder, Choice, Compound, Maybe, Range, Repeated, Tensor, V
 
 
 class Substitution:
-    """`replace` is asked for each leaf that has one of the flags. It gives None to leave it."""
+    """`replace` is asked for each leaf that has one of the flags. It gives None to leave it.
 
-    def __init__(self, replace: Callable[[Symbol], Scalar | None], flags: int) -> None:
+    `spend` is told of each expression and atom that is worked out again.
+    """
+
+    def __init__(
+        self, replace: Callable[[Symbol], Scalar | None], flags: int, spend: Callable[[int], None] = lambda _: None
+    ) -> None:
         self._replace = replace
         self._flags = flags
+        self._spend = spend
+        # By identity, since equal symbols may differ in their types. The caches of all layers share their sizes.
+        self._done: dict[int, tuple[Symbol, Scalar]] = {}
 
     def value(self, value: Value) -> Value:
         if isinstance(value, tuple):
@@ -85,7 +93,7 @@ class Substitution:
         def replace(leaf: Symbol) -> Scalar | None:
             return new.typed(leaf.type) if leaf == old else self._replace(leaf)
 
-        return Repeated(new, Substitution(replace, self._flags | INDEX).value(value.item))
+        return Repeated(new, Substitution(replace, self._flags | INDEX, self._spend).value(value.item))
 
     def key(self, key: Key) -> Key:
         result = self.scalar(key)
@@ -99,6 +107,7 @@ class Substitution:
         return map_atoms(condition, self._atom, self._flags)
 
     def _atom(self, atom: Atom) -> Condition:
+        self._spend(1)
         match atom:
             case IsTrue():
                 return condition_of(self.scalar(atom.subject))
@@ -123,6 +132,13 @@ class Substitution:
         if value.is_leaf and not isinstance(value, Named):
             replaced = self._replace(value)
             return value if replaced is None else replaced
+        done = self._done.get(id(value))
+        if done is None:
+            self._spend(1)
+            done = self._done[id(value)] = value, self._expression(value)
+        return done[1]
+
+    def _expression(self, value: Symbol) -> Scalar:
         match value:
             case Text():
                 return concat(formatted(self.scalar(piece)) for piece in value.pieces)
@@ -175,7 +191,12 @@ class Substitution:
 
 
 class _Search(Substitution):
-    """Visits the atoms of a condition without building it again, which can take far longer."""
+    """Visits the parts of an expression without building it again, which can take far longer."""
+
+    def _expression(self, value: Symbol) -> Scalar:
+        for part in value.parts:
+            self.scalar(part)
+        return value
 
     def condition(self, condition: Condition) -> Condition:
         for atom in atoms(condition):

@@ -11,7 +11,7 @@ from typing import ClassVar, Self, TypeAlias
 from attrs import evolve, field
 
 from ...project.definitions import Position
-from ..limits import MAX_SHOWN_LENGTH, MAX_SYMBOL_SIZE
+from ..limits import MAX_SHOWN_LENGTH, MAX_SYMBOL_SIZE, MAX_VOLATILE_SIZE
 from .immutable import Immutable, immutable
 from .numbers import Char, Float
 from .rust_types import STRING, USIZE, Type
@@ -398,10 +398,11 @@ def refuse_speculation(*values: object) -> None:
 
 
 def bounded(symbol: Symbol) -> Symbol:
-    if symbol.size <= MAX_SYMBOL_SIZE:
+    volatile = symbol.flags & VOLATILE
+    if symbol.size <= (MAX_VOLATILE_SIZE if volatile else MAX_SYMBOL_SIZE):
         return symbol
     refuse_speculation(symbol)
-    return Unknown("a value that is too complex", hash(symbol), declared=symbol.type)
+    return Unknown("a value that is too complex", hash(symbol), None, False, volatile, declared=symbol.type)
 
 
 def is_opaque(value: object) -> bool:

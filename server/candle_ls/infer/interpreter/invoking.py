@@ -75,5 +75,5 @@ def _asked_anew(frame: Frame, outcome: Outcome, inputs: Values) -> Outcome:
             return None
         return evolve(leaf, identity=hash((leaf.identity, occasion)))
 
-    renew = Substitution(renewed, VOLATILE).value
+    renew = Substitution(renewed, VOLATILE, frame.evaluator.budget.spend).value
     return outcome._replace(value=renew(outcome.value), cells=tuple(map(renew, outcome.cells)))
