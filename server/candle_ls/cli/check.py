@@ -58,6 +58,7 @@ class _Compared(NamedTuple):
 
 
 def run(options: Options, selection: Selection, terminal: Terminal) -> int:
+    selection.workspace.tracer.keeps_all = False
     shares = selection.in_shares(
         lambda records: (list(_shown(options, selection, terminal, records)), list(_compared(records)))
     )

@@ -63,6 +63,7 @@ def run(options: Options, selection: Selection, terminal: Terminal) -> int:
     """With `--dtype` the filter selects what is converted, and otherwise what is counted."""
     wanted, report = KeyFilter(options), WorkReport(selection, options.dtype)
     selection.workspace.tracer.marks_weights = True
+    selection.workspace.tracer.keeps_all = False
 
     def describe(record: Record) -> str:
         if options.dtype:

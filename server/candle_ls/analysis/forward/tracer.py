@@ -12,11 +12,15 @@ from .lines import LineShape, line_shapes
 from .shapes import TraceShapes
 from .trace import Trace
 
+_MAX_STEPS_KEPT = 300_000  # whose calls take about half a gigabyte
+
 
 class Tracer:
     def __init__(self, project: Project, pause: Callable[[], None]) -> None:
         self.paths = Paths(Members(project.names.within_candle_nn()))
         self.marks_weights = False  # to be set before the first trace
+        self.keeps_all = True  # an editor comes back to its traces, where a command goes through them once
+        self._steps_kept = 0
         self._pause = pause
         self._unbound = self._evaluator(World())
         self._evaluators: dict[tuple[Function, Binding | None], list[Evaluator]] = {}
@@ -65,6 +69,8 @@ class Tracer:
     def _traced(self, entry: Function, binding: Binding | None, world: World) -> TraceShapes:
         key = entry, binding
         if key not in self._current:
+            if not self.keeps_all and self._steps_kept > _MAX_STEPS_KEPT:
+                self._forget_unbound()
             old, used = [self._unbound, *self._evaluators.get(key, ())], list[Evaluator]()
 
             def run(world: World) -> TraceShapes:
@@ -82,7 +88,13 @@ class Tracer:
                 shapes = run(replace(world, fixed={**world.fixed, **{own: world.fixed[name] for own, name in aliases}}))
             self._evaluators[key], self._current[key] = used, shapes
             self._earlier.pop(key, None)
+            self._steps_kept += used[-1].budget.steps
         return self._current[key]
+
+    def _forget_unbound(self) -> None:
+        self._current = {key: shapes for key, shapes in self._current.items() if key[1]}
+        self._evaluators = {key: used for key, used in self._evaluators.items() if key[1]}
+        self._unbound, self._steps_kept = self._evaluator(World()), 0
 
 
 def _aliases(shapes: TraceShapes, names: set[str]) -> list[tuple[str, str]]:
