@@ -16,6 +16,8 @@ _FOUND: WeakKeyDictionary[TraceShapes, list[Finding]] = WeakKeyDictionary()
 
 
 def forward_findings(record: Record) -> list[Finding]:
+    if record.was_given_up:
+        return []
     shapes = record.traced()
     if shapes not in _FOUND:
         _FOUND[shapes] = [] if _is_unfinished(shapes) else _findings(shapes)

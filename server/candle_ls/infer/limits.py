@@ -4,6 +4,8 @@
 MAX_STEPS = 150_000  # for one entry
 MAX_FORWARD_STEPS = 400_000  # for one entry and the tensor code that it leads to
 MAX_METHOD_STEPS = 60_000  # in one call of a model's method with open inputs
+MAX_TRIAL_STEPS = 30_000  # in such calls that only try a rank, after which the ranks left stay unknown
+MAX_OPEN_MODEL_STEPS = 50_000  # in the methods of a model that is not bound, after which no further one is called
 MAX_TENSOR_LOOP_STEPS = 30_000  # in a loop over tensors that runs pass by pass
 STEPS_PER_STORED_TENSOR = 4  # more, since a checkpoint can make every loop unroll
 KEYS_PER_STEP = 4

@@ -23,7 +23,7 @@ from ...interpreter.calls import call_value
 from ...interpreter.events import Bound, Tried, calls_under
 from ...interpreter.frame import Diverged, Frame
 from ...interpreter.parts import instantiate
-from ...limits import MAX_METHOD_STEPS
+from ...limits import MAX_METHOD_STEPS, MAX_TRIAL_STEPS
 from .backward import as_data
 from .operands import DTYPE, is_tensor_type
 
@@ -72,6 +72,7 @@ class OpenCall:
         self._stated = {number: stated[self._name(number)] for number in self._open if self._name(number) in stated}
         self._is_tentative = True
         self._allowance = MAX_METHOD_STEPS
+        self._first_step = frame.evaluator.budget.steps
 
     def _name(self, number: int) -> str:
         return self._parameters[number].name.removeprefix("mut ")
@@ -106,6 +107,8 @@ class OpenCall:
     def _best_ranks(self, number: int, decided: Ranks) -> list[int]:
         scores: dict[int, float] = {}
         for rank in _RANKS:
+            if self._frame.evaluator.budget.steps - self._first_step > MAX_TRIAL_STEPS:
+                return []
             scores[rank] = self._score(decided | {number: rank}, number)
             if list(scores.values()).count(inf) > _MOST_RUN:
                 return []

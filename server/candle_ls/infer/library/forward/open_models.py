@@ -1,6 +1,7 @@
 """Runs an entry, and then the methods of the model that it returns, since no caller is there to do so."""
 
 from collections.abc import Iterator
+from math import inf
 
 from ....project.definitions import Adt, Code, Function
 from ....syntax import ir
@@ -8,6 +9,7 @@ from ...domain.rust_types import Type
 from ...domain.symbols import HAS_TENSOR
 from ...domain.values import Choice, Maybe, Repeated, Seq, Struct, Value, children_of, flags_of
 from ...interpreter.frame import Frame
+from ...limits import MAX_OPEN_MODEL_STEPS
 from ..entry_arguments import enter as load
 from ..entry_arguments import entry_arguments
 from .open_calls import OpenCall, takes_tensors
@@ -23,11 +25,13 @@ def enter(frame: Frame, node: ir.Located, entry: Function) -> Value:
     loaded = load(frame, node, entry)
     configs = configs_of(frame)
     done: set[Code] = set()
+    budget = frame.evaluator.budget
+    last_step = inf if frame.evaluator.world.is_bound else budget.steps + MAX_OPEN_MODEL_STEPS
     for model in _models_in(loaded.value if isinstance(loaded, Maybe) else loaded):
         assert isinstance(model.kind, Adt)
         owner = Type(model.kind, model.type_args)
         for method in _methods_of(frame, owner):
-            if method not in done:
+            if method not in done and budget.steps <= last_step:
                 generics = frame.evaluator.members.generics_for(method, owner)
                 args = model, *arguments_beside(frame, node, method, configs)
                 done |= OpenCall(frame, node, method, generics, args).run()
