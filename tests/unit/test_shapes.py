@@ -330,3 +330,34 @@ _ROTATING = """
 
 def test_a_branch_that_earlier_comparisons_rule_out_gives_no_shape(tmp_path):
     assert "[0 | seq % 6] u32" in Crate(tmp_path, _ROTATING).run("shapes").out
+
+
+_LEFT_EARLY = """
+    struct Layer { kept: Tensor }
+    impl Layer {
+        fn forward(&mut self, xs: &Tensor) -> Result<()> {
+            let longer = Tensor::cat(&[&self.kept, xs], 0)?;
+            self.kept = longer;
+            Ok(())
+        }
+    }
+    fn step(layers: &mut Vec<Layer>, xs: &Tensor, stops: bool) -> Result<()> {
+        for layer in layers.iter_mut() {
+            if stops { break; }
+            layer.forward(xs)?;
+        }
+        Ok(())
+    }
+    pub fn run(vb: VarBuilder, depth: usize, stops: bool) -> Result<()> {
+        let xs = vb.get(4, "xs")?;
+        let mut layers: Vec<Layer> = (0..depth).map(|_| Layer { kept: xs.clone() }).collect();
+        step(&mut layers, &xs, stops)?;
+        step(&mut layers, &xs, stops)
+    }
+"""
+
+
+def test_a_stack_that_a_loop_leaves_early_is_still_called_afterwards(tmp_path):
+    [model] = Crate(tmp_path, _LEFT_EARLY).json("shapes")["models"]
+    [longer] = (value for value in model["values"] if value["name"] == "longer")
+    assert [tensor["shape"] for tensor in longer["tensors"]] == [[8], [None]]

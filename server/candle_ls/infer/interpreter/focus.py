@@ -11,6 +11,7 @@ from ..domain.containers import items_of, length_of
 from ..domain.substitution import at_index
 from ..domain.symbols import HAS_FOCUS, HAS_REFS, HAS_TENSOR, LoopIndex
 from ..domain.values import Focused, Maybe, Repeated, Seq, Struct, Value, children_of, flags_of, map_children
+from ..resolve.inference import type_of
 from .frame import NOWHERE, Frame, Slots
 from .parts import uniform_item
 
@@ -86,7 +87,10 @@ def _is_unchanged(focused: Focused) -> bool:
 
 
 def _after_some_passes(frame: Frame, focused: Focused) -> Value:
-    return focused.whole if _is_unchanged(focused) else frame.unknown(NOWHERE, "a list that a loop changes in part")
+    """It keeps its type, so that later calls of its layers are still followed."""
+    if _is_unchanged(focused):
+        return focused.whole
+    return frame.unknown(NOWHERE, "a list that a loop changes in part", type_of(focused.whole))
 
 
 def _after_all_passes(frame: Frame, focused: Focused) -> Value:

@@ -12,7 +12,21 @@ from ..domain.numbers import INTEGERS, Char, Usize
 from ..domain.rust_types import MAPS, VEC, Type, head_of
 from ..domain.sizes import maximum, positive_in
 from ..domain.symbols import HAS_BUILDER, HAS_REFS, SPECULATIVE_SHIFT, Symbol, refuse_speculation
-from ..domain.values import Builder, Iter, Range, Ref, Repeated, Seq, Stage, Step, Table, Tensor, Value, flags_of
+from ..domain.values import (
+    Builder,
+    Choice,
+    Iter,
+    Range,
+    Ref,
+    Repeated,
+    Seq,
+    Stage,
+    Step,
+    Table,
+    Tensor,
+    Value,
+    flags_of,
+)
 from ..limits import MAX_GUARDED_ITEMS, MAX_ITEMS
 from .frame import Frame
 from .parts import item_of
@@ -38,7 +52,10 @@ def has_effects(stages: tuple[Stage, ...]) -> bool:
 
 def has_view(frame: Frame, iterable: Value) -> bool:
     if isinstance(iterable, Ref):
-        return isinstance(content := load(frame, iterable), (Seq, Repeated)) and has_view(frame, content)
+        content = load(frame, iterable)
+        # A loop that may end early leaves a stack of layers as one of several.
+        lists = content.alternatives if isinstance(content, Choice) and frame.evaluator.follows_tensors else [content]
+        return all(isinstance(one, (Seq, Repeated)) and has_view(frame, one) for one in lists)
     if isinstance(iterable, Table):
         iterable = entries_of(iterable)
     if not isinstance(iterable, Iter):
@@ -67,7 +84,10 @@ def view_of(frame: Frame, node: ir.Located, iterable: Value) -> View:
         return _range_view(frame, iterable)
     if isinstance(iterable, Ref):
         place = iterable
-        return view_of(frame, node, load(frame, place))._replace(at=lambda at: place.then(Step("item", at)))
+        content = load(frame, place)
+        if isinstance(content, Choice) and isinstance(count := length_of(content), int):
+            return View(count, lambda at: place.then(Step("item", at)), 0, count)
+        return view_of(frame, node, content)._replace(at=lambda at: place.then(Step("item", at)))
     items = entries_of(iterable) if isinstance(iterable, Table) else iterable
     if isinstance(items, Symbol) and items.type and items.type.head in MAPS:
         items = items.typed(Type("Vec", (Type(TUPLE, items.type.args),)))
