@@ -2,13 +2,14 @@
 
 from itertools import product
 
+import pytest
 from hypothesis import given as for_all
 from hypothesis import settings
 from hypothesis import strategies as st
 
 from candle_ls.infer.domain.atoms import Is, IsTrue
 from candle_ls.infer.domain.conditions import conj, conjuncts, disj, either, holds, implies, negate, restricted
-from candle_ls.infer.domain.symbols import VOLATILE, Input, Unknown, leaves_of
+from candle_ls.infer.domain.symbols import INDEX, VOLATILE, Input, Unknown, leaves_of
 
 FLAGS = "abcd"
 WORLDS = [dict(zip((*FLAGS, "n"), row, strict=True)) for row in product(*[(False, True)] * len(FLAGS), range(4))]
@@ -106,9 +107,10 @@ def test_the_text_means_the_condition(formula):
     assert [eval(python.replace("≠", "!="), {}, world) for world in WORLDS] == table(formula)
 
 
-def test_a_condition_on_run_time_data_does_not_keep_its_whole_history():
+@pytest.mark.parametrize("flags", [VOLATILE, INDEX])
+def test_a_condition_on_run_time_data_does_not_keep_its_whole_history(flags):
     def test(name, number):
-        return holds(IsTrue(Unknown("a size", (name, number), None, False, VOLATILE)))
+        return holds(IsTrue(Unknown("a size", (name, number), None, False, flags)))
 
     condition = True
     for number in range(400):

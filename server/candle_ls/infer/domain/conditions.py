@@ -25,6 +25,9 @@ from .symbols import (
     AND,
     ANSWERED,
     COMPARISON,
+    COUNTER,
+    INDEX,
+    OPAQUE,
     OR,
     UNARY,
     VOLATILE,
@@ -260,8 +263,9 @@ def _combined(deciding: bool, *nodes: Decision) -> Condition:
 
 
 def _too_large(capped: Capped) -> Atom:
-    """One on run-time data is rebuilt after each call, so it must not nest without end. Blame needs answers."""
-    if not capped.flags & VOLATILE or capped.flags & ANSWERED:
+    """One on run-time data is rebuilt for each call and pass, so it must not nest without end. Blame needs answers."""
+    is_rebuilt = capped.flags & VOLATILE or (capped.flags & OPAQUE and capped.flags & (INDEX | COUNTER))
+    if not is_rebuilt or capped.flags & ANSWERED:
         return capped
     refuse_speculation(capped)
     return IsTrue(Unknown("a condition that is too complex", hash(capped), None, False, VOLATILE, declared=BOOL))

@@ -93,7 +93,7 @@ class Substitution:
         def replace(leaf: Symbol) -> Scalar | None:
             return new.typed(leaf.type) if leaf == old else self._replace(leaf)
 
-        return Repeated(new, Substitution(replace, self._flags | INDEX, self._spend).value(value.item))
+        return Repeated(new, type(self)(replace, self._flags | INDEX, self._spend).value(value.item))
 
     def key(self, key: Key) -> Key:
         result = self.scalar(key)
