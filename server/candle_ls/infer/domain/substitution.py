@@ -93,7 +93,10 @@ class Substitution:
         def replace(leaf: Symbol) -> Scalar | None:
             return new.typed(leaf.type) if leaf == old else self._replace(leaf)
 
-        return Repeated(new, type(self)(replace, self._flags | INDEX, self._spend).value(value.item))
+        return Repeated(new, self._for_items(replace).value(value.item))
+
+    def _for_items(self, replace: Callable[[Symbol], Scalar | None]) -> "Substitution":
+        return Substitution(replace, self._flags | INDEX, self._spend)
 
     def key(self, key: Key) -> Key:
         result = self.scalar(key)
@@ -192,6 +195,9 @@ class Substitution:
 
 class _Search(Substitution):
     """Visits the parts of an expression without building it again, which can take far longer."""
+
+    def _for_items(self, replace: Callable[[Symbol], Scalar | None]) -> Substitution:
+        return _Search(replace, self._flags | INDEX)
 
     def _expression(self, value: Symbol) -> Scalar:
         for part in value.parts:
