@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from candle_ls.infer.domain.atoms import IsTrue
 from candle_ls.infer.domain.conditions import holds
 from candle_ls.infer.domain.joins import join, widen
+from candle_ls.infer.domain.per_pass import of_each_pass
 from candle_ls.infer.domain.rust_types import BOOL
 from candle_ls.infer.domain.substitution import Substitution
-from candle_ls.infer.domain.symbols import CONFIG, Input, Widened
-from candle_ls.infer.domain.values import NONE, Maybe, Seq, Struct, children_of, some
+from candle_ls.infer.domain.symbols import CONFIG, VOLATILE, Input, Item, LoopIndex, Unknown, Widened
+from candle_ls.infer.domain.values import NONE, Maybe, Repeated, Seq, Struct, children_of, some
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 FLAGS = "abc"
@@ -68,3 +69,10 @@ def test_a_widening_covers_both_sides_and_then_stays(values):
     assert covers(wide, before)
     assert covers(wide, after)
     assert widen(wide, after, "x", 0) == wide
+
+
+def test_a_list_of_open_length_inside_a_pass_is_made_that_of_each_pass():
+    outer, inner = LoopIndex("i", 0, Input("n"), 0), LoopIndex("j", 0, Input("m"), 1)
+    count = Unknown("a count", None, None, False, VOLATILE)
+    [each] = children_of(of_each_pass(Seq((Repeated(inner, count),)), outer, ()))
+    assert each.item == Item(count, outer)
