@@ -26,10 +26,11 @@ def forward_findings(record: Record) -> list[Finding]:
 
 def _findings(shapes: TraceShapes) -> list[Finding]:
     failures = list(failing_operations(shapes))
-    has_error = any(finding.severity == "error" for finding in failures)
+    if any(finding.severity == "error" for finding in failures):
+        return failures
     taken = {finding.spot for finding in failures}
-    needs = [] if has_error else [finding for finding in narrow_operations(shapes) if finding.spot not in taken]
-    return [*failures, *needs, *(() if has_error else lost_gradients(shapes))]
+    needs = [finding for finding in narrow_operations(shapes) if finding.spot not in taken]
+    return [*failures, *needs, *lost_gradients(shapes)]
 
 
 def _is_unfinished(shapes: TraceShapes) -> bool:

@@ -65,7 +65,7 @@ def _broadcasting(step: Step) -> Iterator[Fix]:
     if len(operands) != 2:
         return
     if isinstance(node, ir.MethodCall) and node.name in _BROADCASTING:
-        left, right = operands
+        right = operands[1]
         borrowed = [] if right.is_borrowed or right.is_name else [insertion(right.start, "&")]
         yield _fix(code, f"Use `broadcast_{node.name}`", _renamed(node, f"broadcast_{node.name}"), *borrowed)
     elif isinstance(node, ir.Binary) and node.operator in _OPERATORS:
