@@ -108,5 +108,5 @@ def _scope(key: str) -> str:
 def _may_take_the_weight_out(request: Request) -> bool:
     """Code that calls `Linear::weight` may transpose it, or multiply by it directly."""
     modules = (site.code.module for site in request.chain())
-    files = {module.file for module in modules if module.crate.package.name != "candle-nn"}
+    files = {module.file for module in modules if not module.crate.is_candle_nn}
     return any(_TAKES_WEIGHT.search(without_comments(file.text)) for file in files)

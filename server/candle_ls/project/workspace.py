@@ -29,6 +29,10 @@ class Crate:
         self.target = target
         self.features = package.features
 
+    @property
+    def is_candle_nn(self) -> bool:
+        return self.package.name == "candle-nn"
+
     @cached_property
     def root(self) -> Module:
         root = self.target.root

@@ -41,7 +41,7 @@ def equalities_in(guard: Guard) -> Equalities:
 
 
 def is_in_candle_nn(code: Code) -> bool:
-    return code.module.crate.package.name == "candle-nn"
+    return code.module.crate.is_candle_nn
 
 
 def digest_of(invocation: Invocation) -> Digest:

@@ -103,7 +103,7 @@ def _read(call: BuiltinCall, builder: Builder, *args: Value) -> Value | None:
 
 
 def _is_in_candle_nn(call: BuiltinCall) -> bool:
-    return call.frame.crate.package.name == "candle-nn"
+    return call.frame.crate.is_candle_nn
 
 
 def _library_fallback(call: BuiltinCall, builder: Builder, name: Value) -> tuple[Value, tuple[str, ...]]:

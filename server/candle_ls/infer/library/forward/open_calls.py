@@ -123,9 +123,7 @@ class OpenCall:
         frame.restore(before)
         if succeeds:
             return inf
-        own = (
-            one for one in calls_under(frame.calls[first_call:]) if one.code.module.crate.package.name != "candle-nn"
-        )
+        own = (one for one in calls_under(frame.calls[first_call:]) if not one.code.module.crate.is_candle_nn)
         return len({noted.node for one in own for noted in one.events if isinstance(noted.event, Bound)})
 
     def _run_twice(self, args: Values, tried: Tried) -> None:

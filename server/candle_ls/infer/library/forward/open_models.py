@@ -45,7 +45,7 @@ def _models_in(value: Value) -> Iterator[Struct]:
         if not flags_of(one) & HAS_TENSOR:
             continue
         if isinstance(one, Struct) and isinstance(one.kind, Adt):
-            if one.kind in seen or (one.kind.module.crate.package.name == "candle-nn" and not is_outermost):
+            if one.kind in seen or (one.kind.module.crate.is_candle_nn and not is_outermost):
                 continue
             seen.add(one.kind)
             yield one
